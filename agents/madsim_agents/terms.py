@@ -1,0 +1,23 @@
+"""Terms that make an observation, reward, ending or metric of any signal."""
+
+from typing import Any
+
+
+def above(agents: Any, signal: str, value: float) -> Any:
+    """1 where the signal is above the value, else 0."""
+    return getattr(agents, signal) > value
+
+
+def below(agents: Any, signal: str, value: float) -> Any:
+    """1 where the signal is below the value, else 0."""
+    return getattr(agents, signal) < value
+
+
+def scaled(agents: Any, signal: str, by: float, around: float = 0.0) -> Any:
+    """The signal, less `around`, times `by`."""
+    return (getattr(agents, signal) - around) * by
+
+
+def squared(agents: Any, signal: str, around: float = 0.0) -> Any:
+    """The square of the signal's distance from `around`."""
+    return (getattr(agents, signal) - around) ** 2

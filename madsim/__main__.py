@@ -1,0 +1,3 @@
+from madsim.cli import main
+
+main()

@@ -1,0 +1,110 @@
+"""What users subclass to play a seat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from madsim import randomness
+from madsim.arrays import Floats, Ints, padded
+from madsim.errors import ScenarioError
+from madsim.quantities import Action
+from madsim.settings import settings_model
+
+
+@dataclass
+class Context:
+    """What the step loop tells the behaviours of one seat."""
+
+    dt: float
+    actions: Mapping[str, Action]
+    ticks: Ints
+    keys: Ints
+    source: int
+    draws: int = 0
+    memories: dict[str, Floats] = field(default_factory=dict)
+
+
+class Player:
+    """Anything that a scenario can put in a seat. Annotated attributes are its settings."""
+
+    if TYPE_CHECKING:
+        _context: Context
+
+    def __init__(self, **settings: Any) -> None:
+        if not settings:
+            return
+        try:
+            vars(self).update(settings_model(type(self)).model_validate(settings))
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = first.get("ctx", {}).get("error") or f"{first['loc'][0]}: {first['msg']}"
+            raise ScenarioError(f"{type(self).__name__}: {problem}") from None
+
+    @property
+    def dt(self) -> float:
+        """The seconds in one tick."""
+        return self._context.dt
+
+    @property
+    def default_actions(self) -> Mapping[str, Action]:
+        """The actions that the group's `act` names, with their bounds."""
+        return self._context.actions
+
+
+class Behaviour(Player):
+    """Plays one agent. Each agent gets a fresh instance, so `self` can hold its state."""
+
+    if TYPE_CHECKING:
+        _key: int
+
+    def act(self, me: Any) -> Any:
+        """Return the group's default action, or a dict of named actions."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method act(self, me)")
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """This agent's own generator, fixed by the run's seed."""
+        return np.random.default_rng(randomness.mix(self._key, self._context.source))
+
+
+class GroupBehaviour(Player):
+    """Plays a whole group at once: signals and actions are arrays with one row for each slot."""
+
+    def start(self, rows: Ints) -> None:
+        """Called before the first `act` of the agents that now occupy `rows`."""
+
+    def act(self, agents: Any) -> Any:
+        """Return the group's default action, or a dict of named actions."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method act(self, agents)")
+
+    def memory(self, name: str, *shape: int) -> Floats:
+        """An array to change in place: a row for each slot, zeroed when an agent enters it."""
+        context = self._context
+        kept = context.memories.get(name)
+        if kept is None:
+            kept = context.memories[name] = np.zeros((len(context.keys), *shape))
+        elif len(kept) < len(context.keys):
+            kept = context.memories[name] = padded(kept, len(context.keys))
+        return kept
+
+    def normal(self) -> Floats:
+        """A standard normal draw for each row, fixed by the run's seed, the agent and the tick."""
+        context = self._context
+        context.draws += 1
+        return randomness.normal(context.keys, context.source + context.draws, context.ticks)
+
+    def uniform(self) -> Floats:
+        """As `normal`, from [0, 1)."""
+        context = self._context
+        context.draws += 1
+        return randomness.uniform(context.keys, context.source + context.draws, context.ticks)
+
+
+class Driver(Player):
+    """A simulator's own controller. The world runs it, for the actions that nobody else gives."""
+
+    world: ClassVar[str]

@@ -1,0 +1,47 @@
+"""The command line. Each command imports the library only when it runs, to keep --help quick."""
+
+import signal
+import sys
+
+import typer
+
+from madsim.cli import check, doctor, listing, new, run
+from madsim.errors import MadsimError
+
+app = typer.Typer(
+    help="Multi-agent simulation in which anyone can take any seat.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run.command)
+app.command("list")(listing.command)
+app.command("check")(check.command)
+app.command("new")(new.command)
+app.command("doctor")(doctor.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"madsim {version('madsim')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="madsim")
+    except MadsimError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,45 @@
+"""madsim check"""
+
+import contextlib
+import sys
+from typing import TYPE_CHECKING
+
+from madsim.cli import options
+
+if TYPE_CHECKING:
+    from madsim.scenario.scenario import Scenario
+
+TRIAL_TICKS = 100
+
+
+def command(
+    scenario: options.ScenarioName, sets: options.Sets = None, seats: options.Seats = None
+) -> None:
+    """Check a scenario, and try its first steps."""
+    from madsim.scenario.loading import load
+
+    seated = options.assignments(scenario, "--seat", seats)
+    with contextlib.redirect_stdout(sys.stderr):
+        loaded = load(scenario, seated, options.assignments(scenario, "--set", sets))
+        ticks = trial(loaded)
+    print(
+        f"{scenario} is fine: groups {', '.join(loaded.plan.groups)}; its first {ticks} steps ran"
+    )
+
+
+def trial(scenario: "Scenario") -> int:
+    """Run every behaviour and term for a while, observations too. Returns the steps made."""
+    from madsim.simulation.loop import Simulation
+    from madsim.simulation.terms import TermTable
+
+    with Simulation(scenario) as simulation:
+        groups = simulation.groups.values()
+        observed = [TermTable(group, group.settings.observe, vectors=True) for group in groups]
+        simulation.reset(scenario.plan.seed or 0)
+        while not simulation.finished and simulation.ticks[0] < TRIAL_TICKS:
+            simulation.tick()
+            for terms in observed:
+                terms.extras(terms.group.perceived)
+        for warning in simulation.world.warnings():
+            print(warning, file=sys.stderr)
+        return int(simulation.ticks[0])

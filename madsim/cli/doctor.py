@@ -1,0 +1,44 @@
+"""madsim doctor"""
+
+import json
+from typing import Any
+
+import typer
+
+from madsim.cli import options
+
+
+def command(as_json: options.Json = False) -> None:
+    """Say which simulators work here, and how to mend those that do not."""
+    from madsim import plugins
+
+    findings = {name: _examine(name) for name in plugins.registered("world")}
+    if as_json:
+        print(json.dumps(findings))
+    else:
+        for name, finding in findings.items():
+            versions = ", ".join(f"{part} {number}" for part, number in finding["versions"].items())
+            print(
+                f"{name}: works ({versions})"
+                if finding["works"]
+                else f"{name}: {finding['problem']}"
+            )
+    if not any(finding["works"] for finding in findings.values()):
+        raise typer.Exit(1)
+
+
+def _examine(world: str) -> dict[str, Any]:
+    from madsim.cli.check import trial
+    from madsim.errors import MadsimError, describe
+    from madsim.runs.folder import versions
+    from madsim.scenario.loading import load
+
+    try:
+        scenario = load({"world": world, "steps": 10})
+        scenario.isolated = True  # a broken simulator may crash
+        found = versions(scenario.plan.world)
+        trial(scenario)
+    except Exception as error:
+        problem = str(error) if isinstance(error, MadsimError) else describe(error)
+        return {"works": False, "versions": {}, "problem": problem}
+    return {"works": True, "versions": found, "problem": None}

@@ -1,0 +1,121 @@
+"""madsim list"""
+
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from madsim.cli import options
+from madsim.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from madsim.worlds.interface import WorldSpec
+
+Entries = dict[str, dict[str, Any]]
+TOPICS = "scenarios, behaviours, terms, worlds, signals, actions or metrics"
+
+
+def command(
+    topic: Annotated[str, typer.Argument(help=f"One of {TOPICS}.")] = "scenarios",
+    name: Annotated[
+        str | None, typer.Argument(help="One entry; for the last three, the world. [default: sumo]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List scenarios, behaviours, signals and more."""
+    from madsim.cli.display import show_table
+
+    topic = topic.replace("behaviors", "behaviours")
+    if topic in OF_A_WORLD:
+        entries = OF_A_WORLD[topic](_world(name or "sumo"))
+    elif topic in NAMED:
+        entries = NAMED[topic]()
+        if name is not None and name not in entries:
+            raise UsageError(unknown(topic[:-1], name, entries))
+        entries = entries if name is None else {name: entries[name]}
+    else:
+        raise UsageError(unknown("topic", topic, [*NAMED, *OF_A_WORLD]))
+    if as_json:
+        print(json.dumps(entries))
+        return
+    fields = [field for field in next(iter(entries.values()), {}) if field != "settings"]
+    has_settings = any("settings" in entry for entry in entries.values())
+    headers = [topic[:-1], *["default"] * has_settings, *fields]
+    show_table(headers, (row for item in entries.items() for row in _rows(*item, fields)))
+
+
+def _rows(name: str, entry: dict[str, Any], fields: list[str]) -> Iterator[list[str]]:
+    yield [name, *[""] * ("settings" in entry), *(str(entry[field]) for field in fields)]
+    for key, setting in entry.get("settings", {}).items():
+        default = json.dumps(setting["default"]) if "default" in setting else "needed"
+        yield [f"  {key}", default, setting["description"]]
+
+
+def _world(name: str) -> "WorldSpec":
+    from madsim.scenario.loading import load
+
+    return load({"world": name}).plan.world
+
+
+def _scenarios() -> Entries:
+    from madsim.scenario.loading import load, shipped
+
+    plans = {name: load(name).plan for name in shipped()}
+    return {
+        name: {"world": p.world.kind, "description": p.description} for name, p in plans.items()
+    }
+
+
+def _plugins(what: str) -> Entries:
+    from madsim import plugins
+    from madsim.settings import Settings, settings_model
+
+    entries = {}
+    for name, point in plugins.registered(what).items():
+        target = point.load()
+        model = (
+            target
+            if isinstance(target, type) and issubclass(target, Settings)
+            else settings_model(target)
+        )
+        model.model_rebuild()
+        settings = {
+            key: _setting(field) for key, field in model.model_fields.items() if key != "kind"
+        }
+        entries[name] = {
+            "description": (inspect.getdoc(target) or "").partition("\n")[0],
+            "settings": settings,
+        }
+    return entries
+
+
+def _setting(field: Any) -> dict[str, Any]:
+    from pydantic_core import to_jsonable_python
+
+    setting = {"description": field.description or ""}
+    if not field.is_required():
+        default = field.get_default(call_default_factory=True)
+        setting["default"] = to_jsonable_python(default, fallback=repr)
+    return setting
+
+
+def _described(quantities: Any, *fields: str) -> Entries:
+    return {
+        name: {field: getattr(quantity, field) for field in ("unit", *fields, "description")}
+        for name, quantity in quantities.items()
+    }
+
+
+NAMED: dict[str, Callable[[], Entries]] = {
+    "scenarios": _scenarios,
+    "behaviours": lambda: _plugins("behaviour"),
+    "terms": lambda: _plugins("term"),
+    "worlds": lambda: _plugins("world"),
+}
+OF_A_WORLD: dict[str, Callable[["WorldSpec"], Entries]] = {
+    "signals": lambda world: _described(world.signals()),
+    "actions": lambda world: _described(world.actions(), "low", "high"),
+    "metrics": lambda world: _described(world.metrics()),
+}

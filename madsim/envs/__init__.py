@@ -1,0 +1,1 @@
+"""PettingZoo, Gymnasium and vector faces of the step loop."""

@@ -1,0 +1,120 @@
+"""A simulation with some seats held by a caller: what every env face is built on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from madsim.arrays import Array, Ints
+from madsim.envs import spaces
+from madsim.envs.caller import Caller, Share
+from madsim.errors import ScenarioError, UsageError
+from madsim.scenario.scenario import Scenario
+from madsim.scenario.schema import seat_of
+from madsim.settings import Mistake
+from madsim.simulation.loop import Metrics, Simulation
+from madsim.worlds.frame import ALIVE
+
+Control = str | Sequence[str] | None
+
+
+def controlled(scenario: Scenario, control: Control) -> dict[str, Share]:
+    """The agents that the caller plays in each group."""
+    plan = scenario.plan
+    names = plan.control if control is None else [control] if isinstance(control, str) else control
+    try:
+        chosen = scenario.seats_of([str(name) for name in names])
+    except Mistake as mistake:
+        raise ScenarioError(f"{scenario.name}: control: {mistake}") from None
+    # A seat given to a behaviour stays with it, unless `control` names that very seat.
+    taken = [seat_of(who, scenario.sizes) for who in plan.seats if who not in names]
+    shares = {}
+    for group, serials in chosen.items():
+        if serials is None and (group, None) in taken:
+            serials = scenario.seats_of([n for n in names if n != "all"]).get(group) or set()
+        without = {serial for name, serial in taken if name == group and serial is not None}
+        count = scenario.counts[group]
+        if serials is None and without and count is not None:
+            serials = set(range(count))
+        share = Share(None if serials is None else sorted(serials - without), sorted(without))
+        if scenario.sizes[group] and share.only != []:
+            shares[group] = share
+    if not shares:
+        raise ScenarioError(f"{scenario.name}: control: there is no seat to play")
+    return shares
+
+
+class Game:
+    def __init__(
+        self,
+        scenario: Scenario,
+        shares: dict[str, Share],
+        fixed: bool,
+        flat: bool,
+        copies: range = range(1),
+    ) -> None:
+        self.simulation = simulation = Simulation(scenario, copies)
+        plan = scenario.plan
+        self.repeat, self.fixed = plan.repeat, fixed
+        self.callers: dict[str, Caller] = {}
+        try:
+            for name, share in shares.items():
+                capacity = scenario.capacity(name) if fixed else None
+                group = simulation.groups[name]
+                self.callers[name] = Caller(group, share, capacity, plan.history, flat)
+            self._state_columns = [
+                ALIVE,
+                *(c for name in plan.state for c in simulation.frame.columns[name]),
+            ]
+        except BaseException:
+            simulation.close()
+            raise
+        bounds = spaces.bounds_of(simulation.frame.signals.values())
+        slot = [(min(bounds[c][0], 0), max(bounds[c][1], 0)) for c in self._state_columns]
+        self._state_slots = {name: scenario.capacity(name) for name in plan.groups}
+        self.state_space = spaces.box(slot * sum(self._state_slots.values()))
+
+    def reset(self, seed: int | None, copies: Ints | None = None) -> None:
+        self.simulation.reset(seed, copies)
+        for caller in self.callers.values():
+            caller.release(self.simulation.all_copies if copies is None else copies)
+
+    def require_episode(self) -> None:
+        if not self.simulation.ready:
+            raise UsageError("no episode is under way: call reset()")
+
+    def state(self) -> Array:
+        """For each copy, every slot of every group: a presence flag, then the `state` signals."""
+        self.require_episode()
+        simulation, copies = self.simulation, self.simulation.frame.copies
+        for name in simulation.plan.state:
+            simulation.watch(name)
+        parts = []
+        for name, slots in self._state_slots.items():
+            part = np.zeros((slots * copies, len(self._state_columns)), np.float32)
+            known = simulation.groups[name].values[: len(part), self._state_columns]
+            part[: len(known)] = known * known[:, :1]
+            parts.append(
+                part.reshape(slots, copies, part.shape[1]).swapaxes(0, 1).reshape(copies, -1)
+            )
+        return np.hstack(parts)
+
+    def metrics(self, copy: int = 0) -> Metrics:
+        self.require_episode()
+        metrics = self.simulation.metrics(copy)
+        if self.fixed:
+            metrics |= {f"{n}.overflow": float(c.overflow[copy]) for n, c in self.callers.items()}
+        return metrics
+
+
+def step(games: Sequence[Game]) -> None:
+    """One env step of each game, with the actions that its callers have been given."""
+    for tick in range(games[0].repeat):
+        if tick == 1:
+            for game in games:
+                for caller in game.callers.values():
+                    caller.group.held_commands[:, caller.momentary] *= 0  # NaN stays NaN
+        running = [game.simulation for game in games if not game.simulation.finished]
+        for simulation in running:
+            simulation.decide(tick == 0)
+        for simulation in running:
+            simulation.advance(tick == 0)

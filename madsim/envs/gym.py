@@ -1,0 +1,61 @@
+"""The Gymnasium face."""
+
+from typing import Any
+
+import gymnasium
+
+from madsim.arrays import Array
+from madsim.envs.game import controlled
+from madsim.envs.parallel import ScenarioEnv, parallel_env
+from madsim.errors import UsageError
+from madsim.scenario.loading import Changes, Source, load
+from madsim.simulation.loop import Metrics
+
+
+def gym_env(
+    scenario: Source,
+    agent: str | None = None,
+    render_mode: str | None = None,
+    *,
+    flat: bool = False,
+    seats: Changes = None,
+    overrides: Changes = None,
+) -> "SeatEnv":
+    """A Gymnasium env for one agent: by default the first that the scenario's `control` names."""
+    loaded = load(scenario, seats, overrides)
+    group, share = next(iter(controlled(loaded, agent).items()))
+    serials = share.only or range(len(share.without) + 1)
+    name = f"{group}_{next(serial for serial in serials if serial not in share.without)}"
+    return SeatEnv(parallel_env(loaded, [name], render_mode, flat=flat), name)
+
+
+class SeatEnv(gymnasium.Env[Array, Any]):
+    """An episode runs from the agent's entry until it leaves or the scenario ends."""
+
+    def __init__(self, env: ScenarioEnv, agent: str) -> None:
+        self.env, self.agent = env, agent
+        self.observation_space = env.observation_space(agent)
+        self.action_space = env.action_space(agent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        observations, infos = self.env.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        if not observations:
+            raise UsageError(f"{self.agent} is not in the world at any step of this episode")
+        return observations[self.agent], infos[self.agent]
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        observations, rewards, terminations, truncations, infos = self.env.step(
+            {self.agent: action}
+        )
+        me = self.agent
+        return observations[me], rewards[me], terminations[me], truncations[me], infos[me]
+
+    def metrics(self) -> Metrics:
+        """The metrics of the episode so far, as `madsim.run` gives them."""
+        return self.env.metrics()
+
+    def close(self) -> None:
+        self.env.close()

@@ -1,0 +1,56 @@
+"""What can go wrong, and the words for it."""
+
+import difflib
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class MadsimError(Exception):
+    """An error whose message is all that its reader needs."""
+
+
+class ScenarioError(MadsimError, ValueError):
+    """A mistake in a scenario, an override or a file that they name."""
+
+
+class ActionError(MadsimError, ValueError):
+    """A missing or malformed action."""
+
+
+class UserCodeError(MadsimError):
+    """A user's behaviour or term raised an exception, which is this one's cause."""
+
+
+class SimulatorError(MadsimError, RuntimeError):
+    """The simulator is missing, refused its input, stopped answering or died."""
+
+
+class UsageError(MadsimError, RuntimeError):
+    """A call that cannot be carried out now, such as a step before a reset."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Say that `name` is no known `what`, and offer the nearest name or else the choices."""
+    names = sorted(known)
+    text = str(name)[:100]
+    message = f"unknown {what} {text!r}"
+    if nearest := difflib.get_close_matches(text.lower(), names, n=1):
+        return f"{message}; did you mean {nearest[0]!r}?"
+    if not names:
+        return f"{message}; there are none"
+    return f"{message}; choose from {', '.join(names[:60])}{', ...' if names[60:] else ''}"
+
+
+def describe(error: BaseException) -> str:
+    """An exception in a line, followed by the last line of the user's own code that it passed."""
+    ours = str(Path(__file__).parent)
+    libraries = (ours, sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen")
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    own = own or [frame for frame in frames if not frame.filename.startswith(ours)]
+    text = f"{type(error).__name__}: {error}"
+    if not own:
+        return text
+    return f"{text}\n  {own[-1].filename}:{own[-1].lineno}: {own[-1].line}"

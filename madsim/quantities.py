@@ -1,0 +1,79 @@
+"""How a world declares its signals, actions and metrics."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A quantity that a world reports for each agent."""
+
+    unit: str
+    description: str
+    low: float = -math.inf
+    high: float = math.inf
+    type: type = float
+    size: int = 1
+    vacant: float = 0.0
+    """The value in a slot that nobody has occupied: one that is safe to compute with."""
+
+
+def flag(description: str) -> Signal:
+    return Signal("", description, 0, 1, bool)
+
+
+@dataclass(frozen=True)
+class Action:
+    """A command that a world takes. Numbers are clipped to the bounds; choices must be in them."""
+
+    unit: str
+    description: str
+    low: float
+    high: float
+    size: int = 1
+    discrete: bool = False
+    """Env callers choose from 0 to `high`."""
+    momentary: bool = False
+    """Under `repeat` it applies at the first tick, and is 0 at the rest."""
+    idle: str | None = None
+    """The signal whose value, given as this action, changes nothing. Without one, 0 does."""
+    excludes: tuple[str, ...] = ()
+
+
+class Summary(NamedTuple):
+    """A signal over the agents and ticks that a metric covers."""
+
+    samples: float
+    sum: float
+    squares: float
+    min: float
+    max: float
+
+    @property
+    def mean(self) -> float:
+        return self.sum / self.samples
+
+    @property
+    def std(self) -> float:
+        return math.sqrt(max(0.0, self.squares / self.samples - self.mean**2))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure for an episode: `formula` of the summaries of `signals`, where `where` holds."""
+
+    unit: str
+    description: str
+    signals: tuple[str, ...] = ()
+    formula: Callable[..., float] | None = None
+    """Without one, the world's `gauges` supply the figure."""
+    where: str | None = None
+
+
+def columns_of(quantities: Mapping[str, Signal] | Mapping[str, Action]) -> dict[str, range]:
+    """Where each quantity lies in a table that holds them side by side."""
+    edges = list(accumulate((quantity.size for quantity in quantities.values()), initial=0))
+    return {name: range(start, stop) for name, start, stop in zip(quantities, edges, edges[1:])}

@@ -1,0 +1,1 @@
+"""Running a scenario to its end, and the folder that this leaves."""

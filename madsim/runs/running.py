@@ -1,0 +1,112 @@
+"""`madsim.run`: a scenario played to its end by its own behaviours."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from madsim.runs import folder
+from madsim.runs.result import Episode, Result, Sample
+from madsim.scenario.loading import Changes, Source, load
+from madsim.scenario.scenario import Scenario
+from madsim.simulation.loop import Simulation
+from madsim.worlds.frame import ALIVE
+
+Progress = Callable[[int, int, int | None], None]
+"""Told the episode, the ticks done in it and its length if known, warm-up included."""
+
+SAMPLES = 120
+
+
+def run(
+    scenario: Source,
+    seed: int | None = None,
+    episodes: int | None = None,
+    out: str | Path | None = None,
+    *,
+    seats: Changes = None,
+    overrides: Changes = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Run a scenario. `seed` and `episodes` default to the scenario's, and else to 0 and 1."""
+    given = {"seed": seed, "episodes": episodes}
+    loaded = load(
+        scenario, seats, {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
+    )
+    if out is not None:
+        folder.prepare(Path(out))
+    result = _play(loaded, progress)
+    if out is not None:
+        folder.save(result, Path(out))
+    return result
+
+
+def players(scenario: Scenario) -> dict[str, str]:
+    plan = scenario.plan
+    lineups = {name: group.behaviour for name, group in plan.groups.items()} | plan.seats
+    names = {who: lineup.name for who, lineup in lineups.items()}
+    for keys in (distribution.keys for distribution in scenario.distributions):
+        chosen = keys[2:] == ("behaviour",) and keys[1] not in plan.seats
+        if chosen or (keys[0] == "seats" and len(keys) == 2):
+            names[str(keys[1])] = "drawn each episode"
+    return names
+
+
+def _play(scenario: Scenario, progress: Progress | None) -> Result:
+    seed = scenario.plan.seed or 0
+    versions = folder.versions(scenario.plan.world)
+    episodes: list[Episode] = []
+    timeline: list[Sample] = []
+    warnings: list[str] = []
+    seconds = 0.0
+    with Simulation(scenario) as simulation:
+        for number in range(scenario.plan.episodes):
+            simulation.start(None if number else seed)
+            warmup, length = simulation.plan.warmup, simulation.plan.setup().ticks
+            stride = min(max(1, (length or 2400) // SAMPLES), 100)
+            while not simulation.finished:
+                seconds += _advance(simulation, stride)
+                if number == 0:
+                    _sample(simulation, timeline)
+                if progress:
+                    progress(number, int(simulation.ticks[0]) + warmup, length)
+            warnings = warnings if number else simulation.world.warnings()
+            played = int(simulation.seeds[0]), int(simulation.ticks[0]), simulation.metrics()
+            episodes.append(Episode(*played))
+    resolved = scenario.resolved() | {"seed": seed}
+    return Result(
+        scenario.name,
+        seed,
+        seconds,
+        episodes,
+        players(scenario),
+        versions,
+        resolved,
+        warnings,
+        timeline,
+    )
+
+
+def _advance(simulation: Simulation, ticks: int) -> float:
+    """Make up to `ticks` ticks, none across the warm-up's end; return the time that counts."""
+    warming = -int(simulation.ticks[0])
+    begin = time.perf_counter()
+    for _ in range(min(ticks, warming) if warming > 0 else ticks):
+        simulation.tick()
+        if simulation.finished:
+            break
+    return 0.0 if warming > 0 else time.perf_counter() - begin
+
+
+def _sample(simulation: Simulation, timeline: list[Sample]) -> None:
+    tick = int(simulation.ticks[0])
+    if len(timeline) >= 2 * SAMPLES:
+        del timeline[::2]
+    if len(timeline) > 1 and tick - timeline[-1].tick < timeline[1].tick - timeline[0].tick:
+        return
+    column = simulation.watch(simulation.plan.world.default_state[0]).start
+    table = simulation.frame.values
+    values = table[table[:, ALIVE] > 0, column]
+    if len(values):
+        timeline.append(Sample(tick, float(np.mean(values)), float(np.std(values))))

@@ -1,0 +1,1 @@
+"""Scenario files: reading, overriding, checking and drawing their random values."""

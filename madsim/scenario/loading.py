@@ -1,0 +1,121 @@
+"""From a name, a file or a dict, with its overrides, to a `Scenario`."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from madsim import plugins
+from madsim.errors import ScenarioError, unknown
+from madsim.scenario.reading import MAX_DEPTH, locate, read_file
+from madsim.scenario.scenario import Scenario
+from madsim.scenario.schema import VERSION
+from madsim.scenario.trees import error_at, merged, replaced, split_key
+from madsim.settings import Located, absolute
+
+MAX_EXTENDS = 10
+
+Source = str | Path | Mapping[str, Any] | Scenario
+Changes = Mapping[str, Any] | None
+
+
+@cache
+def shipped() -> dict[str, Path]:
+    folder = Path(str(files("madsim_scenarios")))
+    return {file.stem: file for file in sorted(folder.glob("*/*.yaml"), key=lambda f: f.stem)}
+
+
+def load(source: Source, seats: Changes = None, overrides: Changes = None) -> Scenario:
+    if isinstance(source, Scenario):
+        if not (seats or overrides):
+            return source
+        name, tree = source.name, source.tree
+    elif isinstance(source, Mapping):
+        name = "scenario"
+        tree = _extended(locate(dict(source), name), name, ())
+    else:
+        name = str(source)
+        tree = _read(name, ())
+
+    # A slip in a group's name must not add a group, unless there is none to slip from.
+    closed = bool(tree.get("groups"))
+    for dotted, value in (overrides or {}).items():
+        tree = _overridden(tree, locate(dotted, f"{name}, overrides"), value, closed)
+    for who, behaviour in (seats or {}).items():
+        seat = locate(who, f"{name}, seats")
+        tree = replaced(tree, ("seats", seat), locate(behaviour, f"{name}, seats"))
+    _check_version(tree, name)
+    return Scenario(name, tree)
+
+
+def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool) -> Any:
+    keys = split_key(dotted)
+    if len(keys) > MAX_DEPTH:
+        raise ScenarioError(f"{dotted.place}: nested deeper than {MAX_DEPTH} levels")
+    groups = tree.get("groups")
+    if (
+        keys[0] == "groups"
+        and keys[2:]
+        and closed
+        and isinstance(groups, dict)
+        and keys[1] not in groups
+    ):
+        problem = unknown("group", keys[1], map(str, groups))
+        raise ScenarioError(
+            f"{dotted.place}: {dotted}: {problem} (to add one, set groups.{keys[1]} to a whole map)"
+        )
+    try:
+        return replaced(tree, keys, locate(value, dotted.place))
+    except IndexError as error:
+        raise ScenarioError(f"{dotted.place}: {dotted}: {error}") from None
+
+
+def _read(name: str, chain: tuple[Path, ...]) -> dict[str, Any]:
+    place = f"{name.place}: extends: " if isinstance(name, Located) else ""
+    try:
+        file = shipped().get(name) or absolute(name, name)
+        if file.is_dir():
+            file /= "scenario.yaml"
+        found = file.is_file()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ScenarioError(f"{place}cannot open {name!r:.100}: {error}") from None
+    if not found:
+        folder = Path(name).parent
+        nearby = [str(folder / f.name) for f in file.parent.glob("*") if _is_scenario(f)]
+        raise ScenarioError(place + unknown("scenario or file", name, [*shipped(), *nearby]))
+    if file in chain or len(chain) > MAX_EXTENDS:
+        raise ScenarioError(f"{place}{name} extends itself, or over {MAX_EXTENDS} other scenarios")
+    if reader := plugins.registered("format").get(file.suffix[1:].lower()):
+        tree: dict[str, Any] = locate(reader.load()(file), str(name))
+        return tree
+    shown_as = f"{name}.yaml" if name in shipped() else str(file if chain else name)
+    return _extended(read_file(file, shown_as), shown_as, (*chain, file))
+
+
+def _is_scenario(file: Path) -> bool:
+    return file.suffix[1:] in ("yaml", "yml", *plugins.registered("format"))
+
+
+def _extended(tree: Any, source: str, chain: tuple[Path, ...]) -> dict[str, Any]:
+    if not isinstance(tree, dict):
+        found = "it is empty" if tree is None else "this is no map"
+        raise ScenarioError(
+            f"{source}: a scenario is a YAML map such as `world: sumo`, but {found}"
+        )
+    _check_version(tree, source)
+    if "extends" not in tree:
+        return tree
+    if not isinstance(tree["extends"], str):
+        raise error_at(tree, ["extends"], "expected one scenario's name or file", source)
+    own = {key: value for key, value in tree.items() if key != "extends"}
+    result: dict[str, Any] = merged(_read(tree["extends"], chain), own)
+    return result
+
+
+def _check_version(tree: dict[str, Any], source: str) -> None:
+    version = tree.get("version", VERSION)
+    if version != VERSION:
+        message = f"this madsim reads scenario version {VERSION}, not {version!r:.20}"
+        newer = isinstance(version, int) and version > VERSION
+        raise error_at(tree, ["version"], message + "; upgrade madsim" * newer, source)

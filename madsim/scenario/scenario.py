@@ -1,0 +1,141 @@
+"""A checked scenario, from which each episode's plan is drawn."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from madsim.errors import ScenarioError
+from madsim.scenario.distributions import Distribution, distributions_in
+from madsim.scenario.schema import Plan, plan_of, seat_of, world_spec
+from madsim.scenario.trees import error_at, replaced, value_at
+from madsim.settings import Key, Mistake
+
+DEFAULT_CAPACITY = 64
+
+
+class Scenario:
+    """Every option of every random value is checked now, not in the episode that draws it."""
+
+    def __init__(self, name: str, tree: dict[str, Any]) -> None:
+        self.name, self.tree = name, tree
+        with self._blaming():
+            self.distributions = distributions_in(tree)
+        first = [distribution.options[0] for distribution in self.distributions]
+        self.plan = self._plan(first)
+        """With every random value at its first option. What cannot be random is read here."""
+        self._variants = [
+            [self._variant(first, i, option) for option in distribution.options]
+            for i, distribution in enumerate(self.distributions)
+        ]
+        written = self._written(self.plan) if self.distributions else {}
+        self._whole = [type(value_at(written, d.keys)) is int for d in self.distributions]
+
+        plans = [self.plan, *(plan for variants in self._variants for plan in variants)]
+        self.isolated = any(plan.world.fragile() for plan in plans)
+        self.longest_warmup = max(plan.warmup for plan in plans)
+        self.counts: dict[str, int | None] = {}
+        """The most agents that each group can have, where a count bounds it."""
+        for name in self.plan.groups:
+            counts = [plan.groups[name].count for plan in plans]
+            self.counts[name] = None if None in counts else max(filter(None, counts), default=0)
+        for who in self.plan.seats:
+            with self._blaming("seats", who):
+                seat_of(who, self.sizes)
+        with self._blaming("control"):
+            self.seats_of(self.plan.control)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The bound on each group's serials."""
+        groups = self.plan.groups
+        return {
+            name: groups[name].max_agents if n is None else n for name, n in self.counts.items()
+        }
+
+    def capacity(self, group: str) -> int:
+        """A group's slots in a fixed roster."""
+        count = self.counts[group]
+        return self.plan.groups[group].capacity or (DEFAULT_CAPACITY if count is None else count)
+
+    def seats_of(self, names: Sequence[str]) -> dict[str, set[int] | None]:
+        """The serials that `names` pick in each group, in the groups' order; None for all."""
+        wanted = [*self.plan.groups, *names] if "all" in names else names
+        picked = [seat_of(who, self.sizes) for who in wanted if who != "all"]
+        serials = {g: {s for name, s in picked if name == g} for g in self.plan.groups}
+        return {
+            group: None if None in found else {s for s in found if s is not None}
+            for group, found in serials.items()
+            if found
+        }
+
+    def draw(self, seed: int) -> Plan:
+        """The plan of the episode with this seed."""
+        if not self.distributions:
+            return self.plan
+        return self._plan([d.draw(seed, w) for d, w in zip(self.distributions, self._whole)])
+
+    def resolved(self) -> dict[str, Any]:
+        """The scenario with its defaults written out and its paths absolute."""
+        tree = self._written(self.plan)
+        for distribution, variants in zip(self.distributions, self._variants):
+            options = [value_at(self._written(plan), distribution.keys) for plan in variants]
+            tree = replaced(tree, distribution.keys, {distribution.name: options})
+        return tree
+
+    @staticmethod
+    def _written(plan: Plan) -> Any:
+        return plan.model_dump(mode="json")
+
+    def _variant(self, first: list[Any], index: int, option: Any) -> Plan:
+        plan = self._plan([option if i == index else value for i, value in enumerate(first)])
+        if self._shape(plan) != self._shape(self.plan):
+            message = "this cannot be random: it changes the spaces or the groups"
+            raise error_at(self.tree, self.distributions[index].keys, message, self.name)
+        return plan
+
+    @staticmethod
+    def _shape(plan: Plan) -> object:
+        return plan.world.signals(), plan.world.actions(), list(plan.groups)
+
+    def _plan(self, values: Sequence[Any]) -> Plan:
+        tree = self.tree
+        distribution: Distribution
+        for distribution, value in zip(self.distributions, values):
+            tree = replaced(tree, distribution.keys, value)
+        with self._blaming("world"):
+            world = world_spec(tree.get("world"))
+        with self._blaming():
+            return plan_of(tree, world)
+
+    @contextmanager
+    def _blaming(self, *keys: Key) -> Iterator[None]:
+        """Turn a mistake found under `keys` into an error that says where it was written."""
+        try:
+            yield
+        except Mistake as mistake:
+            raise self._error([*keys, *mistake.keys], str(mistake)) from mistake.__cause__
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            where = [*keys, *(key for key in first["loc"] if key != "[key]")]
+            cause = first.get("ctx", {}).get("error")
+            if isinstance(cause, Mistake):
+                raise self._error([*where, *cause.keys], str(cause)) from cause.__cause__
+            raise self._error(where, _explained(first)) from None
+
+    def _error(self, keys: Sequence[Key], message: str) -> ScenarioError:
+        return error_at(self.tree, keys, message, self.name)
+
+
+def _explained(error: Any) -> str:
+    """Pydantic's complaint in our words."""
+    if error["type"] == "missing":
+        return "this setting is needed"
+    given = error["input"]
+    message = error["msg"].replace("Input should be", "expected").replace("a valid ", "a ")
+    message = message.partition(", unable to")[0].partition(", got a")[0]
+    message = message.replace("a integer", "a whole number").replace("dictionary", "map")
+    if isinstance(given, dict) and len(given) == 1:
+        return f"{message}; a random value is {{uniform: [low, high]}} or {{choice: [...]}}"
+    return f"{message}, not {'nothing' if given is None else f'{given!r:.60}'}"

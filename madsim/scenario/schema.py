@@ -1,0 +1,181 @@
+"""The keys of a scenario. A `Plan` is a scenario whose random values have been drawn."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Annotated, Any, Self
+
+from pydantic import Field, SerializeAsAny, TypeAdapter, create_model, model_validator
+
+from madsim import plugins
+from madsim.errors import unknown
+from madsim.scenario.references import (
+    ActionName,
+    Lineup,
+    Measures,
+    Rewards,
+    Seated,
+    SignalName,
+    Terms,
+    split_kind,
+)
+from madsim.settings import Mistake, OneOrMore, Settings
+from madsim.worlds.interface import MAX_AGENTS, Members, Setup, WorldSpec
+
+VERSION = 1
+MAX_GROUPS = 100
+MAX_TICKS = 100_000_000
+MAX_SEED = 2**63 - 1
+GROUP_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
+AGENT_NAME = re.compile(r"(.+)_(0|[1-9][0-9]{0,8})")
+
+Deviation = Annotated[float, Field(ge=0)]
+
+
+class Group(Members):
+    """Agents that share a set-up."""
+
+    behaviour: Seated
+    warmup_behaviour: Seated | None = None
+    act: Annotated[list[ActionName], OneOrMore, Field(min_length=1)]
+    observe: Annotated[Terms, Field(min_length=1)]
+    reward: Rewards
+    end: Terms = Field(default_factory=list)
+    observation_noise: dict[SignalName, Deviation] = Field(default_factory=dict)
+    action_noise: dict[ActionName, Deviation] = Field(default_factory=dict)
+    delay: int = Field(0, ge=0, le=1000)
+    capacity: int | None = Field(None, ge=1, le=MAX_AGENTS)
+    max_agents: int = Field(10_000, ge=1, le=10 * MAX_AGENTS)
+
+
+class Window(Settings):
+    """The ticks that metrics cover. A negative number counts back from `steps`."""
+
+    start: int = Field(default=0, ge=-MAX_TICKS, le=MAX_TICKS)
+    end: int | None = Field(default=None, ge=-MAX_TICKS, le=MAX_TICKS)
+
+    def ticks(self, steps: int | None) -> range:
+        return range(steps or MAX_TICKS)[self.start : self.end]
+
+
+class Plan(Settings):
+    version: int = VERSION
+    description: str = ""
+    world: SerializeAsAny[WorldSpec]
+    steps: int | None = Field(ge=1, le=MAX_TICKS)
+    warmup: int = Field(0, ge=0, le=MAX_TICKS)
+    window: Window = Field(default_factory=Window)
+    repeat: int = Field(1, ge=1, le=10_000)
+    history: int = Field(0, ge=0, le=1000)
+    seed: int | None = Field(None, ge=0, le=MAX_SEED)
+    episodes: int = Field(1, ge=1, le=1_000_000)
+    control: Annotated[list[str], OneOrMore] = Field(default_factory=lambda: ["all"])
+    state: Annotated[list[SignalName], OneOrMore]
+    end: Terms = Field(default_factory=list)
+    metrics: Measures = Field(default_factory=dict)
+    groups: Mapping[str, Group]
+    seats: dict[str, Seated] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.steps is None and min(self.window.start, self.window.end or 0) < 0:
+            raise Mistake("a window that counts back from the end needs `steps`", "window")
+        if not self.window.ticks(self.steps):
+            raise Mistake(f"the window holds none of the episode's {self.steps} steps", "window")
+        if sum(group.count or 0 for group in self.groups.values()) > MAX_AGENTS:
+            raise Mistake(f"more than the limit of {MAX_AGENTS} agents", "groups")
+        for name in self.metrics.keys() & {*self.world.metrics(), "return", "overflow"}:
+            raise Mistake("the world has a metric of this name already", "metrics", name)
+        for name, group in self.groups.items():
+            self._check_group(name, group)
+        return self
+
+    def _check_group(self, name: str, group: Group) -> None:
+        actions, signals = self.world.actions(), self.world.signals()
+        for action in group.act:
+            if group.act.count(action) > 1 or set(actions[action].excludes) & set(group.act):
+                raise Mistake(f"{action} clashes with another of these", "groups", name, "act")
+        for action in group.action_noise:
+            if actions[action].discrete:
+                raise Mistake("a choice takes no noise", "groups", name, "action_noise", action)
+        for signal in group.observation_noise:
+            if signals[signal].type is not float:
+                keys = "groups", name, "observation_noise", signal
+                raise Mistake("a flag or a whole number takes no noise", *keys)
+        for term in [*group.reward.values(), *group.end, *self.end, *self.metrics.values()]:
+            if term.target is None and signals[term.kind].size > 1:
+                raise Mistake(
+                    f"{term.kind} is a vector, where one number is needed", "groups", name
+                )
+
+    def lineups(self) -> Iterable[Lineup]:
+        for group in self.groups.values():
+            yield group.behaviour
+            if group.warmup_behaviour:
+                yield group.warmup_behaviour
+        yield from self.seats.values()
+
+    def setup(self) -> Setup:
+        drivers = [lineup.driver for lineup in self.lineups()]
+        ticks = self.steps and self.warmup + self.steps
+        return Setup(self.world, self.groups, ticks, [d for d in drivers if d is not None])
+
+
+def world_spec(value: Any) -> WorldSpec:
+    """Check the value of `world`."""
+    given: Any = {"kind": "sumo"} | value if isinstance(value, dict) else value or "sumo"
+    kind, settings = split_kind(given, "world")
+    if not isinstance(kind, str):
+        raise Mistake("expected a world's name, or a map of its settings")
+    spec, name = plugins.find("world", kind)
+    if not (isinstance(spec, type) and issubclass(spec, WorldSpec)):
+        raise Mistake(f"{kind} is no subclass of WorldSpec")
+    return spec.model_validate({"kind": name, **settings})
+
+
+def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
+    """Check the rest of a scenario against its world, and fill in the world's defaults."""
+    groups = {} if tree.get("groups") is None else tree["groups"]
+    if not isinstance(groups, dict) or len(groups) > MAX_GROUPS:
+        raise Mistake(f"expected a map of up to {MAX_GROUPS} groups by name", "groups")
+    for name in groups:
+        if not GROUP_NAME.fullmatch(str(name)) or AGENT_NAME.fullmatch(name) or name == "all":
+            rule = "letters, digits, _ and -, not 'all', and not ending as an agent's does in _0"
+            raise Mistake(f"a group's name has {rule}", "groups", name)
+
+    def filled(groups: dict[str, Any]) -> dict[str, Any]:
+        given = {name: {} if group is None else group for name, group in groups.items()}
+        defaults = dict(world.group_defaults)
+        return {name: defaults | g if isinstance(g, dict) else g for name, g in given.items()}
+
+    defaults = {"steps": world.default_steps(), "state": list(world.default_state)}
+    given = {key: value for key, value in tree.items() if value is not None or key not in defaults}
+    model, group_reader = _models(world.members)
+    context = {"world": world}
+    plan = model.model_validate(
+        defaults | given | {"world": world, "groups": filled(groups)}, context=context
+    )
+    implied = group_reader.validate_python(
+        filled(world.implied_groups(plan.groups)), context=context
+    )
+    return plan.model_copy(update={"groups": {**plan.groups, **implied}})
+
+
+def seat_of(who: str, sizes: Mapping[str, int]) -> tuple[str, int | None]:
+    """A group's or an agent's name as a group and a serial, given each group's most agents."""
+    if who in sizes:
+        return who, None
+    agent = AGENT_NAME.fullmatch(who)
+    if not agent or agent[1] not in sizes:
+        raise Mistake(unknown("group or agent", who, [*sizes, *(f"{name}_0" for name in sizes)]))
+    if int(agent[2]) >= sizes[agent[1]]:
+        raise Mistake(f"there is no {who}: {agent[1]} has {sizes[agent[1]]} agents, counted from 0")
+    return agent[1], int(agent[2])
+
+
+@cache
+def _models(members: type[Members]) -> tuple[type[Plan], TypeAdapter[Any]]:
+    """`Plan` and its groups, with the group keys of one world."""
+    bases: Any = Group if members is Members else (Group, members)
+    groups: Any = dict[str, create_model("Group", __base__=bases)]  # type: ignore[misc]
+    return create_model("Plan", __base__=Plan, groups=(groups, ...)), TypeAdapter(groups)

@@ -1,0 +1,84 @@
+"""Editing a scenario while it is still plain maps and lists."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from madsim.errors import ScenarioError
+from madsim.settings import Key, Located
+
+Keys = tuple[Key, ...]
+DISTRIBUTIONS = ("uniform", "choice")
+
+
+def is_distribution(value: object) -> bool:
+    return isinstance(value, dict) and any(name in value for name in DISTRIBUTIONS)
+
+
+def error_at(tree: Any, keys: Sequence[Key], message: str, source: str) -> ScenarioError:
+    """An error that names the file, the line and the key."""
+    place, node = source, tree
+    for key in keys:
+        if isinstance(node, dict) and key in node:
+            written, node = next(item for item in node.items() if item[0] == key)
+        elif isinstance(node, list) and isinstance(key, int) and key < len(node):
+            written = node = node[key]
+        else:
+            break
+        place = getattr(written, "place", place)
+    dotted = ".".join(getattr(key, "__name__", None) or str(key) for key in keys)
+    return ScenarioError(f"{place}: {dotted}: {message}" if keys else f"{place}: {message}")
+
+
+def merged(base: Any, changes: Any) -> Any:
+    """Maps merge, null removes a key, and anything else replaces, as does a map of a new kind."""
+    if isinstance(base, str) and isinstance(changes, dict) and not is_distribution(changes):
+        base = {"kind": base}
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    new_kind = changes.get("kind", base.get("kind")) != base.get("kind")
+    if new_kind or is_distribution(base) or is_distribution(changes):
+        return changes
+    result = base
+    for key, change in changes.items():
+        if change is None and key in base:
+            result = {name: value for name, value in result.items() if name != key}
+        else:
+            result = _with(result, key, merged(base.get(key), change))
+    return result
+
+
+def split_key(dotted: Located) -> Keys:
+    """The parts of `a.b.c`. The dot in `file.py:name` divides nothing."""
+    parts = re.split(r"\.(?!py:)", dotted)
+    if not all(parts):
+        raise ScenarioError(f"{dotted.place}: {str(dotted)!r} is no dotted key")
+    return tuple(Located.at(part, dotted.place, dotted.folder) for part in parts)
+
+
+def replaced(tree: Any, keys: Keys, value: Any) -> Any:
+    """A tree with `value` at `keys`, sharing the rest. Raises IndexError past a list's items."""
+    if not keys:
+        return value
+    key, rest = keys[0], keys[1:]
+    if isinstance(tree, list):
+        if not str(key).isdecimal() or int(key) >= len(tree):
+            raise IndexError(f"{str(key)!r} is no item of a list numbered 0 to {len(tree) - 1}")
+        return [
+            replaced(item, rest, value) if i == int(key) else item for i, item in enumerate(tree)
+        ]
+    if not isinstance(tree, dict):
+        tree = {"kind": tree} if isinstance(tree, str) or callable(tree) else {}
+    child = replaced(tree.get(key), rest, value)
+    return {**tree, key: child} if rest else _with(tree, key, child)
+
+
+def value_at(tree: Any, keys: Keys) -> Any:
+    for key in keys:
+        tree = tree[key]
+    return tree
+
+
+def _with(mapping: dict[Any, Any], key: Any, value: Any) -> dict[Any, Any]:
+    """Keeps the order, but takes the new key, which knows where the new value was written."""
+    return {key if name == key else name: item for name, item in mapping.items()} | {key: value}

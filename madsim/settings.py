@@ -1,0 +1,115 @@
+"""Typed settings, checked the same way for scenarios, worlds, behaviours and terms."""
+
+import inspect
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, get_origin, get_type_hints
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model, model_validator
+
+from madsim.errors import unknown
+
+Key = str | int
+
+
+class Located(str):
+    """Text that remembers where it was written, for error messages and relative paths."""
+
+    place: str
+    folder: Path
+
+    @classmethod
+    def at(cls, text: str, place: str, folder: Path) -> "Located":
+        located = cls(text)
+        located.place, located.folder = place, folder
+        return located
+
+
+class Mistake(ValueError):
+    """Raised while checking settings; `keys` lead from what is being checked to the mistake."""
+
+    def __init__(self, message: str, *keys: Key) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+def absolute(path: str | Path, written_as: object) -> Path:
+    """`path` from the folder of the file that holds `written_as`, or from the working one."""
+    folder = written_as.folder if isinstance(written_as, Located) else Path.cwd()
+    return (folder / Path(path).expanduser()).resolve()
+
+
+def existing_file(path: str | Path, written_as: object) -> Path:
+    file = absolute(path, written_as)
+    if file.is_file():
+        return file
+    siblings = [other.name for other in file.parent.glob(f"*{file.suffix}") if other.is_file()]
+    raise Mistake(f"in {file.parent}, {unknown('file', file.name, siblings)}")
+
+
+def _file(value: object) -> Path:
+    if not isinstance(value, str | Path):
+        raise Mistake("expected the path of a file")
+    return existing_file(value, value)
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+File = Annotated[Path, BeforeValidator(_file)]
+OneOrMore = BeforeValidator(_listed)
+
+
+class Settings(BaseModel):
+    """A map of settings in which an unknown key is a mistake."""
+
+    model_config = ConfigDict(
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        frozen=True,
+        protected_namespaces=(),
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if isinstance(given, cls):
+            return given
+        if not isinstance(given, dict):
+            raise Mistake(f"expected a map with keys from {', '.join(cls.model_fields)}")
+        checked = dict(given)
+        for key, value in given.items():
+            if key not in cls.model_fields:
+                raise Mistake(unknown("key", key, cls.model_fields), key)
+            kind = cls.model_fields[key].annotation
+            if isinstance(value, bool) and kind in (int, float, int | None, float | None):
+                raise Mistake(f"expected a number, not {str(value).lower()}", key)
+            if isinstance(value, str | Path) and kind in (Path, Path | None):
+                checked[key] = absolute(value, value)
+        return checked
+
+
+def settings_model(target: Any) -> type[Settings]:
+    """The settings of a class (its annotated attributes) or a term (its further parameters)."""
+    return _settings_model(target)
+
+
+@lru_cache(maxsize=1024)
+def _settings_model(target: Callable[..., Any]) -> type[Settings]:
+    fields: dict[str, Any] = {}
+    if isinstance(target, type):
+        for name, hint in get_type_hints(target, include_extras=True).items():
+            if not name.startswith("_") and ClassVar not in (hint, get_origin(hint)):
+                fields[name] = (hint, getattr(target, name, ...))
+    else:
+        for parameter in list(inspect.signature(target, eval_str=True).parameters.values())[1:]:
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+                hint = Any if parameter.annotation is parameter.empty else parameter.annotation
+                default = ... if parameter.default is parameter.empty else parameter.default
+                fields[parameter.name] = (hint, default)
+    return create_model("Settings", __base__=Settings, **fields)

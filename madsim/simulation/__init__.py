@@ -1,0 +1,1 @@
+"""The one step loop, and all that acts on signals and actions in any world."""

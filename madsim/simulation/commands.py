@@ -1,0 +1,105 @@
+"""Checks actions, whoever gives them, and writes them into a table of commands."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.errors import ActionError, unknown
+from madsim.quantities import Action
+from madsim.worlds.frame import Frame
+
+if TYPE_CHECKING:
+    from madsim.simulation.group import Group
+
+# A rule is these five numbers, and then the columns that must still be empty.
+_COLUMN, _SIZE, _LOW, _HIGH, _DISCRETE, _TAKEN = range(6)
+
+
+class CommandWriter:
+    def __init__(self, group: "Group", frame: Frame) -> None:
+        self.group, self.actions = group, frame.actions
+        self.rules = {}
+        for name, action in frame.actions.items():
+            taken = [frame.command_columns[other].start for other in (name, *action.excludes)]
+            rule = [taken[0], action.size, action.low, action.high, action.discrete, *taken]
+            self.rules[name] = np.array(rule, float)
+
+    def for_group(self, table: Floats, name: str, values: Any, rows: Ints) -> None:
+        """Write `rows` of `values`, which has a row for each slot or one for all."""
+        size = self._action(name, rows[0]).size
+        array = numbers(values)
+        if array is None or array.shape != (len(table),) or size > 1:
+            array = self._spread(array, values, name, len(table), size)
+        if (bad := _write(table, rows, array, self.rules[name], False)) >= 0:
+            raise self._refusal(name, rows[bad], array.reshape(-1, size)[rows[bad]])
+
+    def for_agents(self, table: Floats, name: str, values: Any, rows: Ints) -> None:
+        """Write `values`, which has an item for each of `rows`."""
+        size = self._action(name, rows[0]).size
+        array = numbers(values)
+        if array is None or array.size != len(rows) * size:
+            array = np.concatenate([self.one(name, v, row, size) for v, row in zip(values, rows)])
+        if (bad := _write(table, rows, array.ravel(), self.rules[name], True)) >= 0:
+            raise self._refusal(name, rows[bad], array.reshape(-1, size)[bad])
+
+    def error(self, row: int, problem: str) -> ActionError:
+        return ActionError(f"{self.group.agent_name(row)}, {self.group.moment(row)}: {problem}")
+
+    def _action(self, name: str, row: int) -> Action:
+        if name not in self.actions:
+            raise self.error(row, unknown("action", name, self.actions))
+        return self.actions[name]
+
+    def one(self, name: str, value: Any, row: int, size: int) -> Floats:
+        array = numbers(value)
+        if array is None or array.size != size:
+            raise self.error(
+                row, f"{name} takes {size} number{'s' * (size > 1)}, not {value!r:.80}"
+            )
+        return array.ravel()
+
+    def _spread(self, array: Floats | None, given: Any, name: str, rows: int, size: int) -> Floats:
+        if array is not None and array.shape in ((), (size,), (rows, size)):
+            return np.broadcast_to(array, (rows, size)).flatten()
+        found = f"{given!r:.80}" if array is None else f"the shape {array.shape}"
+        wanted = f"{size} number{'s' * (size > 1)} for each of {rows} rows"
+        place = f"group {self.group.name}, {self.group.moment(0)}"
+        raise ActionError(f"{place}: {name} takes {wanted}, not {found}")
+
+    def _refusal(self, name: str, row: int, values: Floats) -> ActionError:
+        action = self.actions[name]
+        shown = values[0] if len(values) == 1 else values
+        if not np.isfinite(values).all():
+            return self.error(row, f"{name} must be a finite number, not {shown}")
+        if action.discrete and not set(values) <= set(range(int(action.low), int(action.high) + 1)):
+            choices = f"a whole number from {action.low:g} to {action.high:g}"
+            return self.error(row, f"{name} must be {choices}, not {shown}")
+        clashes = " or ".join((name, *action.excludes))
+        return self.error(row, f"{name} is given, but so is {clashes} already")
+
+
+def numbers(values: Any) -> Floats | None:
+    try:
+        return np.array(values, float, order="C")
+    except (ValueError, TypeError, OverflowError, RuntimeError):
+        return None
+
+
+@kernel("i8(f8[:, ::1], i8[::1], f8[::1], f8[::1], b1)")
+def _write(table: Floats, rows: Ints, values: Floats, rule: Floats, compact: bool) -> int:
+    """Returns the index in `rows` of the first bad action, or -1."""
+    column, size, low, high = int(rule[_COLUMN]), int(rule[_SIZE]), rule[_LOW], rule[_HIGH]
+    for i in range(len(rows)):
+        row = rows[i]
+        for k in range(_TAKEN, len(rule)):
+            if not math.isnan(table[row, int(rule[k])]):
+                return i
+        for j in range(size):
+            value = values[(i if compact else row) * size + j]
+            clipped = min(max(value, low), high)
+            if not math.isfinite(value) or (rule[_DISCRETE] and value != math.floor(clipped)):
+                return i
+            table[row, column + j] = clipped
+    return -1

@@ -1,0 +1,173 @@
+"""One group's part in the step loop: its rows of the frame, and who plays each."""
+
+import numpy as np
+
+from madsim.arrays import Flags, Floats, Ints, kernel, padded
+from madsim.randomness import mix, stream
+from madsim.scenario.schema import AGENT_NAME, Plan
+from madsim.simulation.commands import CommandWriter
+from madsim.simulation.distortions import Delay, add_action_noise, add_observation_noise
+from madsim.simulation.ledger import PAUSED, Ledger
+from madsim.simulation.seats import Seat
+from madsim.simulation.terms import TermTable, gather
+from madsim.simulation.views import GroupView, Watch, view_types
+from madsim.worlds.frame import ALIVE, ENTERED, NO_DRIVER, SERIAL, Frame
+
+
+class Group:
+    def __init__(
+        self, name: str, plan: Plan, frame: Frame, watch: Watch, ticks: Ints, seeds: Ints
+    ) -> None:
+        self.name, self.frame, self.watch, self.ticks, self.seeds = name, frame, watch, ticks, seeds
+        self.settings = plan.groups[name]
+        self.actions = {action: frame.actions[action] for action in self.settings.act}
+        self.group_view, self.agent_view = view_types(frame.signals)
+        self.writer = CommandWriter(self, frame)
+        self.seats: list[Seat] = []
+        self.named: dict[int, int] = {}
+        """The seats of single agents, by serial. All others are at home in seat 0."""
+        self.delay: Delay | None = None
+        self.standby = False
+        """Whether behaviours keep acting, unheard, for the agents that a caller holds."""
+        self.changed = False
+        """Somebody has entered or left since a caller last looked."""
+        self.entries = np.zeros(frame.copies, np.int64)
+
+        self.keys: Ints = np.empty(0, np.int64)
+        self.homes: Ints = np.empty(0, np.int64)
+        self.rewards: Floats = np.empty(0)
+        """Summed since a caller last took them."""
+        self.held: Flags = np.empty(0, np.bool_)
+        """The agents that a caller plays, with `held_commands`."""
+        self.held_commands: Floats = np.empty((0, frame.commands.shape[1]))
+        self.bind()
+
+        self.ledger = Ledger(self, plan)
+        self.agent_endings = TermTable(self, self.settings.end)
+        self.episode_endings = TermTable(self, plan.end)
+
+    def bind(self) -> None:
+        """Follow the frame to its new tables."""
+        frame, rows = self.frame, self.frame.rows(self.name)
+        self.offset = rows.start
+        self.values, self.commands = frame.values[rows], frame.commands[rows]
+        self.drivers = frame.drivers[rows]
+        size = len(self.values)
+        self.keys, self.homes = padded(self.keys, size), padded(self.homes, size)
+        self.rewards, self.held = padded(self.rewards, size), padded(self.held, size)
+        self.held_commands = padded(self.held_commands, size, np.nan)
+        self.view = self.perceived = self.group_view(self.values, self.watch, frame.copies)
+        self.perceived_values = self.values
+        if self.settings.observation_noise:
+            self.perceived_values = self.values.copy()
+            self.perceived = self.group_view(self.perceived_values, self.watch, frame.copies)
+
+    def vacant_view(self) -> GroupView:
+        """A few rows that hold nobody, to try a term on."""
+        return self.group_view(np.tile(self.frame.vacant, (7, 1)), self.watch, 1)
+
+    def cast(self, plan: Plan, warming: bool) -> None:
+        """Seat fresh behaviours: those of the warm-up, or those of the episode itself."""
+        settings = self.settings = plan.groups[self.name]
+        lineups = [settings.warmup_behaviour or settings.behaviour]
+        self.named = {}
+        if not warming:
+            lineups = [plan.seats.get(self.name, settings.behaviour)]
+            for who, lineup in plan.seats.items():
+                if (agent := AGENT_NAME.fullmatch(who)) and agent[1] == self.name:
+                    self.named[int(agent[2])] = len(lineups)
+                    lineups.append(lineup)
+        drivers = plan.setup().drivers
+        self.seats = [
+            Seat(self, lineup, NO_DRIVER if lineup.driver is None else drivers.index(lineup.driver))
+            for lineup in lineups
+        ]
+
+    def begin(self, copies: Ints, after_warmup: bool = False) -> None:
+        """Start the books of `copies`, and the behaviours of all who are in them."""
+        chosen = np.zeros(self.frame.copies, np.bool_)
+        chosen[copies] = True
+        mine = self.each_row(chosen)
+        self.held[mine], self.held_commands[mine] = False, np.nan
+        self.ledger.clear(copies)
+        rows = np.flatnonzero(mine & (self.values[:, ALIVE] > 0))
+        if not after_warmup:
+            self.entries[copies] = 0
+            self._enter(rows)
+        self._take_seats(rows)
+        self.perceive()
+
+    def decide(self) -> None:
+        self.commands[:] = self.held_commands
+        for seat in self.seats:
+            if len(seat.followed):
+                for part in seat.parts:
+                    part.act(seat)
+        if self.settings.action_noise:
+            add_action_noise(self)
+        if self.delay:
+            self.delay.apply()
+
+    def account(self, phases: Ints) -> None:
+        if self.ledger.record(phases):
+            entered = (self.values[:, ENTERED] > 0) & self.each_row(phases != PAUSED)
+            rows = np.flatnonzero(entered)
+            self._enter(rows)
+            self._take_seats(rows)
+        if self.perceived is not self.view:
+            self.perceive()
+
+    def perceive(self) -> None:
+        if self.perceived is not self.view:
+            self.perceived_values[:] = self.values
+            add_observation_noise(self, self.perceived_values)
+
+    def meeting(self, endings: TermTable) -> Ints:
+        """The rows of the agents, present in this tick, for which any of `endings` holds."""
+        rows = np.flatnonzero((self.view.alive | self.view.left) & self.each_row(self.frame.active))
+        met = gather(self.values, endings.extras(self.view), endings.columns, rows).any(axis=1)
+        return rows[met]
+
+    def assign(self) -> None:
+        """Share the living agents out between the seats and the caller."""
+        alive = self.values[:, ALIVE] > 0
+        self.drivers[:] = NO_DRIVER
+        for index, seat in enumerate(self.seats):
+            at_home = alive & (self.homes == index)
+            seat.played = np.flatnonzero(at_home & ~self.held)
+            seat.followed = np.flatnonzero(at_home) if self.standby else seat.played
+            self.drivers[seat.played] = seat.driver
+
+    def each_row(self, each_copy: Flags) -> Flags:
+        return np.tile(each_copy, self.frame.slots[self.name])
+
+    def agent_name(self, row: int) -> str:
+        return f"{self.name}_{int(self.values[row, SERIAL])}"
+
+    def moment(self, row: int) -> str:
+        tick = self.ticks[row % len(self.ticks)]
+        return f"step {tick}" if tick >= 0 else f"{-tick} steps before the warm-up's end"
+
+    def _enter(self, rows: Ints) -> None:
+        _key_agents(self.values, rows, self.seeds, stream(f"group {self.name}"), self.keys)
+        np.add.at(self.entries, rows % self.frame.copies, 1)
+        if self.delay:
+            self.delay.start(rows)
+
+    def _take_seats(self, rows: Ints) -> None:
+        np.add.at(self.ledger.agents, rows % self.frame.copies, 1)
+        self.rewards[rows] = self.homes[rows] = 0
+        for serial, index in self.named.items():
+            self.homes[rows[self.values[rows, SERIAL] == serial]] = index
+        for index, seat in enumerate(self.seats):
+            if len(own := rows[self.homes[rows] == index]):
+                for part in seat.parts:
+                    part.start(own)
+        self.changed = True
+        self.assign()
+
+
+@kernel("void(f8[:, ::1], i8[::1], i8[::1], i8, i8[::1])")
+def _key_agents(values: Floats, rows: Ints, seeds: Ints, group: int, keys: Ints) -> None:
+    for row in rows:
+        keys[row] = mix(mix(seeds[row % len(seeds)], group), int(values[row, SERIAL]))

@@ -1,0 +1,248 @@
+"""The step loop that the command line and every env drive."""
+
+import secrets
+import weakref
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from madsim.arrays import Flags, Ints, kernel
+from madsim.errors import UsageError
+from madsim.randomness import episode_seeds
+from madsim.scenario.scenario import Scenario
+from madsim.scenario.schema import MAX_SEED, MAX_TICKS, Plan
+from madsim.simulation.distortions import Delay
+from madsim.simulation.group import Group
+from madsim.simulation.ledger import MEASURED, PAUSED, UNMEASURED, figures, summaries
+from madsim.worlds.frame import ALIVE, RUNNING, TERMINATED, TRUNCATED, Frame
+from madsim.worlds.proxy import open_world
+
+Metrics = dict[str, float | None]
+
+_STEPS, _WINDOW_START, _WINDOW_END = range(3)
+
+
+def can_batch(scenario: Scenario) -> bool:
+    """Whether copies can share one `Simulation`: its behaviours serve them all, at every tick."""
+    world = scenario.plan.world
+
+    def for_the_world(keys: Sequence[object]) -> bool:
+        members = keys[0] == "groups" and keys[2] in world.members.model_fields
+        return members or keys[0] in ("world", "steps")
+
+    drawn = (distribution.keys for distribution in scenario.distributions)
+    return world.batched and not scenario.longest_warmup and all(map(for_the_world, drawn))
+
+
+class Simulation:
+    """Some copies of a scenario. Tick 0 is where control starts; a warm-up counts up to it."""
+
+    def __init__(self, scenario: Scenario, copies: range = range(1)) -> None:
+        self.scenario, self.plan = scenario, scenario.plan
+        self.copy_numbers = np.array(copies, np.int64)
+        self.all_copies = np.arange(len(copies))
+        spec = self.plan.world
+        self.frame = Frame(spec.signals(), spec.actions(), list(self.plan.groups), len(copies))
+        for name, count in scenario.counts.items():
+            self.frame.grow(name, count or 0)
+
+        self.seed: int | None = None
+        self.seeds = np.zeros(len(copies), np.int64)
+        """Each copy's episode's own."""
+        self.episodes = np.zeros(len(copies), np.int64)
+        self.ticks = np.zeros(len(copies), np.int64)
+        self.outcomes = np.zeros(len(copies), np.int64)
+        self.finished = False
+        """Every copy's episode has ended."""
+        self.ready = False
+        """False before a reset, and after a tick that an error broke off."""
+        self._limits = np.zeros((len(copies), 3), np.int64)
+        self._phases = np.zeros(len(copies), np.int64)
+        self._gauges: dict[int, dict[str, dict[str, float]]] = {}
+        self._watched: set[str] = set()
+
+        self.world = open_world(spec, self.frame, scenario.isolated)
+        self._finalizer = weakref.finalize(self, self.world.close)
+        self.groups: dict[str, Group] = {}
+        # Held weakly, so that a dropped env frees its simulator at once.
+        watch = partial(Simulation.watch, weakref.proxy(self))
+        try:
+            for name in self.plan.groups:
+                self.groups[name] = Group(
+                    name, self.plan, self.frame, watch, self.ticks, self.seeds
+                )
+        except BaseException:
+            self.close()
+            raise
+        self._tables = self.frame.values
+        self._any_endings = bool(self.plan.end or any(g.end for g in self.plan.groups.values()))
+
+    def watch(self, signal: str) -> range:
+        if signal not in self._watched:
+            self._watched.add(signal)
+            self.world.watch(signal)
+            for group in self.groups.values():
+                group.perceive()
+        return self.frame.columns[signal]
+
+    def reset(self, seed: int | None = None, copies: Ints | None = None) -> None:
+        """Start the episode after the last, or a seed's first, and run its warm-up."""
+        self.start(seed, copies)
+        while self.ticks[0] < 0:
+            self.tick()
+
+    def start(self, seed: int | None = None, copies: Ints | None = None) -> None:
+        """As `reset`, but leave the warm-up to the caller's ticks."""
+        if not self._finalizer.alive:
+            raise UsageError("this env is closed")
+        run_seed = self._seeded(seed)
+        self.ready = False
+        chosen = self.all_copies if copies is None else copies
+        seeds = episode_seeds(run_seed, self.copy_numbers[chosen], self.episodes[chosen])
+        self.seeds[chosen] = seeds
+        self.episodes[chosen] += 1
+        random = self.scenario.distributions
+        plans = [self.scenario.draw(seed) for seed in seeds.tolist()] if random else [self.plan]
+        setups = [plan.setup() for plan in plans]
+        self.plan = plans[0]
+        self._limits[chosen] = [_limits(plan) for plan in plans]
+        self.ticks[chosen] = -self.plan.warmup
+        self.outcomes[chosen], self.frame.active[chosen] = RUNNING, True
+        self._gauges = {copy: g for copy, g in self._gauges.items() if copy not in chosen}
+
+        self.world.reset(chosen, seeds, setups if random else setups * len(chosen))
+        self._follow_frame()
+        for group in self.groups.values():
+            if copies is None or len(copies) == len(self.all_copies):
+                group.cast(self.plan, warming=self.plan.warmup > 0)
+                group.delay = Delay(group, group.settings.delay) if group.settings.delay else None
+            group.begin(chosen)
+        self.finished, self.ready = False, True
+
+    def tick(self, recycle: bool = True) -> None:
+        self.decide(recycle)
+        self.advance(recycle)
+
+    def decide(self, recycle: bool) -> None:
+        """The first half of a tick. Between the halves, a world in a worker is at work."""
+        self.ready = False
+        for group in self.groups.values():
+            group.decide()
+        self.world.begin_step(recycle)
+
+    def advance(self, recycle: bool) -> None:
+        frame = self.frame
+        self.world.step(recycle)
+        if frame.values is not self._tables:
+            self._follow_frame()
+        if self._any_endings and self.ticks[0] >= 0:
+            self._apply_endings()
+        due = _count(
+            self.ticks, self._limits, frame.status, frame.active, self.outcomes, self._phases
+        )
+        for group in self.groups.values():
+            group.account(self._phases)
+        if due:
+            self._keep_appointments()
+        self.ready = True
+
+    def metrics(self, copy: int = 0) -> Metrics:
+        """The figures of a copy's episode so far, for everybody and for each group."""
+        declared, own = self.plan.world.metrics(), self.plan.metrics
+        measured = self.ticks[copy] > self._limits[copy, _WINDOW_START]
+        gauges = self._gauges.get(copy) or self.world.gauges(copy)
+
+        def over(names: Sequence[str]) -> Metrics:
+            summary = summaries((self.groups[name].ledger for name in names), copy)
+            total: Counter[str] = Counter()
+            for name in names:
+                total.update(gauges.get(name, {}))
+            found = figures(declared, own, summary, total)
+            return found if measured else dict.fromkeys(found)
+
+        metrics = over(list(self.groups))
+        for name, group in self.groups.items():
+            own_figures = {"return": group.ledger.mean_return(copy)} | over([name])
+            metrics |= {f"{name}.{key}": value for key, value in own_figures.items()}
+        return metrics
+
+    def close(self) -> None:
+        self.ready = False
+        self._finalizer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _seeded(self, seed: int | None) -> int:
+        if seed is None and self.seed is not None:
+            return self.seed
+        if seed is None:
+            seed = secrets.randbits(31) if self.plan.seed is None else self.plan.seed
+        if not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
+            raise UsageError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed!r}")
+        self.seed = int(seed)
+        self.episodes[:] = 0
+        return self.seed
+
+    def _follow_frame(self) -> None:
+        if self.frame.values is not self._tables:
+            self._tables = self.frame.values
+            for group in self.groups.values():
+                group.bind()
+
+    def _apply_endings(self) -> None:
+        for group in self.groups.values():
+            if group.settings.end:
+                rows = group.meeting(group.agent_endings)
+                if len(rows := rows[group.values[rows, ALIVE] > 0]):
+                    self.world.remove(rows + group.offset)
+        for group in self.groups.values() if self.plan.end else ():
+            self.outcomes[group.meeting(group.episode_endings) % self.frame.copies] = TERMINATED
+
+    def _keep_appointments(self) -> None:
+        """What happens at the warm-up's, the window's or the episode's end."""
+        if self.ticks[0] <= 0:
+            if self.outcomes[0] != RUNNING:
+                self.ticks[0] = 0
+                raise UsageError("the world ended its episode before the warm-up was over")
+            for group in self.groups.values():
+                group.cast(self.plan, warming=False)
+                group.begin(self.all_copies, after_warmup=True)
+        closing = (self.ticks == self._limits[:, _WINDOW_END]) & self.frame.active
+        for copy in np.flatnonzero(closing).tolist():
+            self._gauges[copy] = self.world.gauges(copy)
+        self.finished = not self.frame.active.any()
+
+
+def _limits(plan: Plan) -> tuple[int, int, int]:
+    window = plan.window.ticks(plan.steps)
+    return plan.steps or MAX_TICKS, window.start, window.stop
+
+
+@kernel("b1(i8[::1], i8[:, ::1], i8[::1], b1[::1], i8[::1], i8[::1])")
+def _count(
+    ticks: Ints, limits: Ints, status: Ints, active: Flags, outcomes: Ints, phases: Ints
+) -> bool:
+    """Count the tick just made. Returns whether it ended a warm-up, a window or an episode."""
+    due = False
+    for copy in range(len(ticks)):
+        phases[copy] = PAUSED
+        if not active[copy]:
+            continue
+        ticks[copy] += 1
+        tick = ticks[copy]
+        inside = limits[copy, _WINDOW_START] < tick <= limits[copy, _WINDOW_END]
+        phases[copy] = MEASURED if inside else UNMEASURED
+        if outcomes[copy] == RUNNING:
+            outcomes[copy] = status[copy]
+        if outcomes[copy] == RUNNING and tick >= limits[copy, _STEPS]:
+            outcomes[copy] = TRUNCATED
+        active[copy] = outcomes[copy] == RUNNING
+        due = due or not active[copy] or tick == 0 or tick == limits[copy, _WINDOW_END]
+    return due

@@ -1,0 +1,133 @@
+"""What a simulator implements to become a world."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pydantic import Field
+
+from madsim.arrays import Ints
+from madsim.quantities import Action, Metric, Signal
+from madsim.settings import Settings
+from madsim.worlds.frame import COMMON_SIGNALS, Frame
+
+MAX_AGENTS = 100_000
+
+
+class Members(Settings):
+    """The keys of a group that its world reads. A world adds its own in a subclass."""
+
+    count: int | None = Field(None, ge=0, le=MAX_AGENTS)
+    """How many agents the group has."""
+
+
+class WorldSpec(Settings):
+    """A world's settings, and all that is known of it without starting the simulator."""
+
+    members: ClassVar[type[Members]] = Members
+    batched: ClassVar[bool] = False
+    """One `World` can hold many copies."""
+    group_defaults: ClassVar[Mapping[str, Any]]
+    """A group's `behaviour`, `act`, `observe` and `reward` where the scenario gives none."""
+    default_state: ClassVar[Sequence[str]]
+    """The signals in `state()`. A run's summary charts the first."""
+
+    kind: str
+    """The world's name."""
+    timeout: float = Field(120, gt=0)
+    """Seconds to wait for a simulator in another process."""
+
+    @abstractmethod
+    def own_signals(self) -> dict[str, Signal]: ...
+
+    @abstractmethod
+    def actions(self) -> dict[str, Action]: ...
+
+    @abstractmethod
+    def open(self, frame: Frame) -> "World":
+        """Make the world in this process."""
+
+    def signals(self) -> dict[str, Signal]:
+        return COMMON_SIGNALS | self.own_signals()
+
+    def title(self) -> str:
+        """What error messages call this world."""
+        return self.kind
+
+    def metrics(self) -> dict[str, Metric]:
+        return {}
+
+    def default_steps(self) -> int | None:
+        """None for a world that ends its episodes itself."""
+        return 1000
+
+    def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """Check the groups against each other, and return any that must join them."""
+        return {}
+
+    def fragile(self) -> bool:
+        """Whether these settings could crash the simulator, which then gets its own process."""
+        return False
+
+    def busy(self) -> bool:
+        """Whether this process can hold no further world of this kind just now."""
+        return False
+
+    def versions(self) -> dict[str, str]:
+        """The simulator's version. Raises SimulatorError, with the mend, where it is missing."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a world needs of one episode's scenario, its random values drawn."""
+
+    spec: Any
+    groups: Mapping[str, Any]
+    ticks: int | None
+    """The most that the episode can last, warm-up included."""
+    drivers: Sequence[Mapping[str, Any]]
+    """The settings of the world's own drivers, as `Frame.drivers` numbers them."""
+
+
+class World(ABC):
+    """A running simulator, which reads its frame's commands and writes its signals."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+
+    @abstractmethod
+    def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
+        """Start an episode in each of `copies`, and set the frame's `dt` and their `status`."""
+
+    @abstractmethod
+    def step(self, recycle: bool) -> None:
+        """Advance one tick. Slots that agents left rest until a step with `recycle`."""
+
+    @abstractmethod
+    def remove(self, rows: Ints) -> None:
+        """Take these agents out now: they have `left`, and keep their signals."""
+
+    def begin_step(self, recycle: bool) -> None:  # noqa: B027
+        """Called before each `step`, so that worlds in other processes work side by side."""
+
+    def watch(self, signal: str) -> None:  # noqa: B027
+        """Report `signal` now and from now on. A world may skip those that nobody watches."""
+
+    def gauges(self, copy: int) -> dict[str, dict[str, float]]:
+        """The metrics that have no formula, for each group, as they stand now."""
+        return {}
+
+    def warnings(self) -> list[str]:
+        """What the simulator has warned of in this episode."""
+        return []
+
+    def close(self) -> None:  # noqa: B027
+        """Release the simulator. Calling it again does nothing."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

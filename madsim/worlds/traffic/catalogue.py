@@ -1,0 +1,125 @@
+"""The traffic world's signals, actions and metrics."""
+
+from madsim.quantities import Action, Metric, Signal, Summary, columns_of, flag
+from madsim.worlds.frame import COMMON_SIGNALS
+
+METRES_PER_MILE, MILLILITRES_PER_GALLON = 1609.344, 3785.411784
+LANES = ("", "left_", "right_")
+
+
+def signals(sight: float) -> dict[str, Signal]:
+    def within_sight(description: str, low: float = 0) -> Signal:
+        return Signal("m", description, low, vacant=sight)
+
+    neighbours = {}
+    for lane in LANES:
+        where = f"the lane to the {lane[:-1]}" if lane else "the own lane"
+        for who, way in (("leader", "ahead"), ("follower", "behind")):
+            gap = f"Bumper to bumper to the nearest vehicle {way} in {where}."
+            neighbours[f"{lane}{who}_gap"] = within_sight(gap, low=float("-inf"))
+            neighbours[f"{lane}{who}_speed"] = Signal("m/s", "That vehicle's speed.", 0)
+
+    return {
+        "speed": Signal("m/s", "Own speed.", 0),
+        "acceleration": Signal("m/s²", "The acceleration applied in the last tick."),
+        "mean_speed": Signal("m/s", "The mean speed of all vehicles on the road.", 0),
+        "length": Signal("m", "The vehicle's length.", 0, vacant=5),
+        "x": Signal("m", "The front bumper's position, eastward."),
+        "y": Signal("m", "The front bumper's position, northward."),
+        "heading": Signal("rad", "Anticlockwise from east, from −π to π.", -3.1416, 3.1416),
+        "distance": Signal("m", "Driven since departure.", 0),
+        "trip_time": Signal("s", "Time since departure.", 0),
+        "fuel": Signal("ml/s", "Fuel use, by the vehicle's emission class.", 0),
+        "lane": Signal("", "The lane's index, 0 at the kerb.", 0, type=int),
+        "lane_count": Signal("", "The lanes of this edge.", 1, type=int, vacant=1),
+        "lane_position": Signal("m", "From the start of this edge to the front bumper.", 0),
+        "lane_end_distance": Signal("m", "From the front bumper to the end of this edge.", 0),
+        "lane_drop_distance": within_sight("To where this lane stops serving the route."),
+        "speed_limit": Signal("m/s", "The lane's speed limit.", 0, vacant=30),
+        "lane_change": Signal("", "The change in the last tick: 1 left, −1 right.", -1, 1, int),
+        "has_left_lane": flag("There is a lane to the left that this vehicle may use."),
+        "has_right_lane": flag("There is a lane to the right that this vehicle may use."),
+        "can_change_left": flag("That lane is there, and SUMO finds its gaps safe."),
+        "can_change_right": flag("That lane is there, and SUMO finds its gaps safe."),
+        **neighbours,
+        "light_distance": within_sight("To the next traffic light on the route."),
+        "light": Signal("", "That light: 0 green or none, 1 yellow, 2 red.", 0, 2, int),
+        "on_road": flag("The vehicle is on the road: neither teleporting nor gone."),
+        "departed": flag("The vehicle began its trip."),
+        "arrived": flag("The vehicle reached the end of its route."),
+        "collided": flag("The vehicle was in a new collision."),
+        "at_fault": Signal("", "The new collisions that this vehicle drove into.", 0, type=int),
+        "teleported": flag("SUMO began to teleport the vehicle."),
+        "speed_overridden": flag("SUMO applied another speed than the one commanded."),
+        "lane_overridden": flag("SUMO refused a commanded lane change, or made one unasked."),
+    }
+
+
+COLUMN = {name: span.start for name, span in columns_of(COMMON_SIGNALS | signals(0)).items()}
+ACCELERATION_COMMAND, SPEED_COMMAND, LANE_COMMAND = range(3)
+
+
+def actions(acceleration: float, deceleration: float, speed: float) -> dict[str, Action]:
+    return {
+        "acceleration": Action(
+            "m/s²",
+            "Held for one tick. Speed stops at 0.",
+            -deceleration,
+            acceleration,
+            excludes=("speed",),
+        ),
+        "speed": Action(
+            "m/s",
+            "Approached within the bounds of acceleration.",
+            0,
+            speed,
+            idle="speed",
+            excludes=("acceleration",),
+        ),
+        "lane_change": Action(
+            "",
+            "0 keeps the lane, 1 is left, −1 or 2 is right.",
+            -1,
+            2,
+            discrete=True,
+            momentary=True,
+        ),
+    }
+
+
+def _total(unit: str, description: str, signal: str) -> Metric:
+    return Metric(unit, description, (signal,), lambda summary: summary.sum, where=signal)
+
+
+def _mpg(speed: Summary, fuel: Summary) -> float:
+    return (speed.sum / METRES_PER_MILE) / (fuel.sum / MILLILITRES_PER_GALLON)
+
+
+METRICS = {
+    "mean_speed": Metric(
+        "m/s", "Over all vehicles and ticks.", ("speed",), lambda speed: speed.mean, "on_road"
+    ),
+    "speed_std": Metric(
+        "m/s", "Over all vehicles and ticks.", ("speed",), lambda speed: speed.std, "on_road"
+    ),
+    "mpg": Metric(
+        "mi/gal", "Distance over fuel, in US gallons.", ("speed", "fuel"), _mpg, "on_road"
+    ),
+    "fuel_per_km": Metric(
+        "l/km",
+        "Fuel over distance.",
+        ("fuel", "speed"),
+        lambda fuel, speed: fuel.sum / speed.sum,
+        "on_road",
+    ),
+    "departed": _total("", "Vehicles that began their trip.", "departed"),
+    "arrived": _total("", "Vehicles that reached the end of their route.", "arrived"),
+    "backlog": Metric("", "Vehicles waiting to enter, at the window's end."),
+    "mean_trip_duration": Metric(
+        "s", "Of the vehicles that arrived.", ("trip_time",), lambda time: time.mean, "arrived"
+    ),
+    "collisions": _total("", "Each counted once, for the vehicle that drove into it.", "at_fault"),
+    "teleports": _total("", "Times that SUMO moved a stuck or crashed vehicle on.", "teleported"),
+    "speed_overrides": _total("", "Vehicle-ticks with `speed_overridden`.", "speed_overridden"),
+    "lane_overrides": _total("", "Vehicle-ticks with `lane_overridden`.", "lane_overridden"),
+}

@@ -1,0 +1,141 @@
+"""The two ways to reach SUMO, behind the names that both use for their calls."""
+
+import contextlib
+import importlib
+import socket
+import subprocess
+import sys
+import time
+import weakref
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from madsim.errors import SimulatorError
+
+DOMAINS = ("lane", "simulation", "vehicle")
+
+_users: "weakref.WeakSet[Libsumo]" = weakref.WeakSet()
+
+
+def mend(problem: str) -> str:
+    packages = " ".join(
+        f"'{name}==1.28.*'" for name in ("eclipse-sumo", "libsumo", "traci", "sumolib")
+    )
+    return f"{problem}; mend it with: pip install --force-reinstall {packages}"
+
+
+def program(name: str) -> str:
+    """One of the programs in SUMO's wheel."""
+    return str(Path(_imported("sumo").SUMO_HOME, "bin", name))
+
+
+def libsumo_in_use() -> bool:
+    """libsumo holds one simulation a process, and a second silently replaces the first."""
+    libsumo = sys.modules.get("libsumo")
+    return bool(_users or (libsumo and libsumo.isLoaded()))
+
+
+class Connection:
+    errors: tuple[type[Exception], ...]
+    lane: Any
+    simulation: Any
+    vehicle: Any
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+
+class Libsumo(Connection):
+    """SUMO inside this process."""
+
+    def __init__(self) -> None:
+        libsumo = _imported("libsumo")
+        self.errors = (libsumo.TraCIException, libsumo.FatalTraCIError)
+        # The public functions only pass their arguments to these, at a tenth of a step's cost.
+        compiled = vars(libsumo._libsumo)
+        for domain in DOMAINS:
+            own = {
+                name.partition("_")[2]: f
+                for name, f in compiled.items()
+                if name.startswith(f"{domain}_")
+            }
+            setattr(self, domain, SimpleNamespace(**own))
+        _users.add(self)
+
+    def start(self, arguments: list[str]) -> None:
+        self._stop()
+        self.simulation.start(["sumo", *arguments])
+
+    def close(self) -> None:
+        if self in _users:
+            _users.discard(self)
+            self._stop()
+
+    def _stop(self) -> None:
+        if self.simulation.isLoaded():
+            self.simulation.close()
+
+
+class Traci(Connection):
+    """SUMO in another program, reached through a port on this machine."""
+
+    def __init__(self) -> None:
+        self._traci = _imported("traci")
+        self.errors = (self._traci.TraCIException, self._traci.FatalTraCIError, OSError)
+        self._link: Any = None
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start_gui(self, arguments: list[str], timeout: float) -> None:
+        self.close()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        command = [
+            program("sumo-gui"),
+            *arguments,
+            "--remote-port",
+            str(port),
+            "--start",
+            "--quit-on-end",
+        ]
+        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        self._connect(port, timeout)
+
+    def attach(self, port: int, timeout: float) -> None:
+        self.close()
+        self._connect(port, timeout)
+
+    def close(self) -> None:
+        link, process, self._link, self._process = self._link, self._process, None, None
+        if link:
+            with contextlib.suppress(*self.errors):
+                link.close(wait=False)
+        if process:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(2)
+            process.kill()
+            process.wait()
+
+    def _connect(self, port: int, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while not self._link:
+            if self._process and self._process.poll() is not None:
+                raise SimulatorError("sumo-gui did not start; it needs a display and OpenGL")
+            if time.monotonic() > deadline:
+                raise SimulatorError(
+                    f"no SUMO answered on 127.0.0.1:{port} in {timeout:g} s;"
+                    f" each episode needs one started with --remote-port {port}"
+                )
+            try:
+                self._link = self._traci.connect(port, numRetries=0, host="127.0.0.1")
+            except self.errors:
+                time.sleep(0.05)
+        self.lane, self.simulation, self.vehicle = (getattr(self._link, name) for name in DOMAINS)
+
+
+def _imported(name: str) -> ModuleType:
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # libsumo may print, which would spoil --json
+            return importlib.import_module(name)
+    except ImportError as error:
+        raise SimulatorError(mend(f"cannot import {name}: {error}")) from None

@@ -1,0 +1,162 @@
+"""Turns the frame's commands into SUMO's calls."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.worlds.frame import NO_DRIVER, Frame
+from madsim.worlds.interface import Setup
+from madsim.worlds.traffic.catalogue import (
+    ACCELERATION_COMMAND,
+    COLUMN,
+    LANE_COMMAND,
+    SPEED_COMMAND,
+)
+from madsim.worlds.traffic.drivers import PARAMETERS
+from madsim.worlds.traffic.fleet import ASKED_LANE, ASKED_SPEED, MODE, NOWHERE, Fleet
+from madsim.worlds.traffic.spec import Assists, Traffic
+
+SPEED = COLUMN["speed"]
+
+# A mode says who does what for a vehicle: these two bits, and above them its driver plus one.
+_HELD_SPEED, _HELD_LANE, _DRIVER = 1, 2, 4
+# What `_plan` found to do.
+_NEW_MODES, _LANE_CHANGES, _SOME_SPEEDS, _NOT_ALL_SPEEDS = 1, 2, 4, 8
+
+SUMO_SPEED_MODE, SUMO_LANE_MODE = 0b11111, 0b01_10_01_01_01_01
+_REASONS = {"cooperative": 0b11 << 2, "speed_gain": 0b11 << 4, "keep_right": 0b11 << 6}
+
+
+def speed_mode(assists: Assists) -> int:
+    """Without SUMO's limit on braking, which would outrank the safe speed."""
+    return (
+        (0b11 if assists.safe_speed else 0)
+        | (0b1000 if assists.right_of_way else 0b100000)
+        | (0b10000 if assists.lights else 0)
+    )
+
+
+def lane_mode(assists: Assists) -> int:
+    """No change for speed, courtesy or keeping right; the route's needs outrank a command."""
+    return (
+        (0b10 if assists.route_changes else 0)
+        | (0b11 << 8 if assists.safe_changes else 0)
+        | 1 << 10
+    )
+
+
+class Controls:
+    def __init__(
+        self, frame: Frame, vehicle: Any, fleet: Fleet, setup: Setup, group_of: Callable[[str], str]
+    ) -> None:
+        self.frame, self.vehicle, self.fleet, self.group_of = frame, vehicle, fleet, group_of
+        spec: Traffic = setup.spec
+        self.assists = {name: spec.assists_of(group) for name, group in setup.groups.items()}
+        self.drivers: Sequence[Mapping[str, Any]] = setup.drivers
+        self.bounds = np.array(
+            [spec.max_acceleration, spec.max_deceleration, spec.max_speed, frame.dt]
+        )
+        self.originals: dict[str, dict[str, str]] = {}
+        """The lane-changing parameters that a driver has replaced, by vehicle."""
+        self.commanded = False
+
+    def apply(self) -> None:
+        frame, fleet = self.frame, self.fleet
+        modes = np.empty(len(fleet.rows), np.int64)
+        speeds = np.empty(len(fleet.rows))
+        work = _plan(
+            frame.values, frame.commands, frame.drivers, fleet.rows, fleet.state, self.bounds,
+            fleet.asked, modes, speeds,
+        )  # fmt: skip
+        if work & _NEW_MODES:
+            for i in np.flatnonzero(modes != fleet.state[:, MODE]).tolist():
+                self._set_mode(fleet.names[i], int(fleet.state[i, MODE]), int(modes[i]))
+            fleet.state[:, MODE] = modes
+        if work & _SOME_SPEEDS:
+            names = fleet.names
+            if work & _NOT_ALL_SPEEDS:
+                held = np.flatnonzero(modes & _HELD_SPEED)
+                names, speeds = [names[i] for i in held.tolist()], speeds[held]
+            deque(map(self.vehicle.setSpeed, names, speeds.tolist()), 0)
+        if work & _LANE_CHANGES:
+            for i in np.flatnonzero(np.abs(fleet.asked[:, ASKED_LANE]) > 0).tolist():
+                # With no duration, the request stands for just the next step.
+                self.vehicle.changeLaneRelative(
+                    fleet.names[i], int(fleet.asked[i, ASKED_LANE]), 0.0
+                )
+
+    def _set_mode(self, name: str, before: int, mode: int) -> None:
+        """A vehicle that nobody has taken over gets no call, so that it runs as in plain SUMO."""
+        vehicle, assists = self.vehicle, self.assists[self.group_of(name)]
+        before = 0 if before == NOWHERE else before
+        self.commanded |= bool(mode & (_HELD_SPEED | _HELD_LANE))
+        if (mode ^ before) & _HELD_SPEED:
+            vehicle.setSpeedMode(
+                name, speed_mode(assists) if mode & _HELD_SPEED else SUMO_SPEED_MODE
+            )
+            if not mode & _HELD_SPEED:
+                vehicle.setSpeed(name, -1.0)
+        if self._lane_mode(mode, assists) != self._lane_mode(before, assists):
+            vehicle.setLaneChangeMode(name, self._lane_mode(mode, assists))
+        if mode // _DRIVER != before // _DRIVER:
+            for key, original in self.originals.pop(name, {}).items():
+                vehicle.setParameter(name, key, original)
+            for setting, value in self._driver(mode).items():
+                key = PARAMETERS[setting]
+                self.originals.setdefault(name, {})[key] = vehicle.getParameter(name, key)
+                vehicle.setParameter(name, key, str(value))
+
+    def _driver(self, mode: int) -> dict[str, float]:
+        index = mode // _DRIVER - 1
+        settings = {} if index == NO_DRIVER else self.drivers[index]
+        return {name: value for name, value in settings.items() if value is not None}
+
+    def _lane_mode(self, mode: int, assists: Assists) -> int:
+        if mode & _HELD_LANE:
+            return lane_mode(assists)
+        never = [bits for reason, bits in _REASONS.items() if self._driver(mode).get(reason) == 0]
+        return SUMO_LANE_MODE & ~sum(never)
+
+
+@kernel(
+    "i8(f8[:, ::1], f8[:, ::1], i8[::1], i8[::1], i8[:, ::1], f8[::1],"
+    " f8[:, ::1], i8[::1], f8[::1])"
+)
+def _plan(
+    values: Floats, commands: Floats, drivers: Ints, rows: Ints, state: Ints, bounds: Floats,
+    asked: Floats, modes: Ints, speeds: Floats,
+) -> int:  # fmt: skip
+    """Fill `asked`, `modes` and `speeds` for each vehicle, and say which calls are due."""
+    acceleration, deceleration, top, dt = bounds[0], bounds[1], bounds[2], bounds[3]
+    work = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        now, speed, change = (
+            values[row, SPEED],
+            commands[row, SPEED_COMMAND],
+            commands[row, LANE_COMMAND],
+        )
+        if math.isnan(speed):
+            speed = now + commands[row, ACCELERATION_COMMAND] * dt
+        held = not math.isnan(speed)
+        if held:  # a negative speed would hand the vehicle back to SUMO
+            speed = max(min(speed, now + acceleration * dt, top), now - deceleration * dt, 0.0)
+            if math.isnan(change) and drivers[row] == NO_DRIVER:
+                change = 0.0
+        work |= _SOME_SPEEDS if held else _NOT_ALL_SPEEDS
+        if abs(change) > 0:
+            work |= _LANE_CHANGES
+        speeds[i] = asked[i, ASKED_SPEED] = speed
+        asked[i, ASKED_LANE] = -1.0 if change == 2 else change
+        modes[i] = (
+            held * _HELD_SPEED
+            + (not math.isnan(change)) * _HELD_LANE
+            + (drivers[row] + 1) * _DRIVER
+        )
+        if modes[i] != state[i, MODE]:
+            work |= _NEW_MODES
+    return work

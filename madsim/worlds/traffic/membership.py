@@ -1,0 +1,76 @@
+"""Which group each departing vehicle joins."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from madsim.errors import ScenarioError, unknown
+from madsim.randomness import fraction, stream
+from madsim.worlds.traffic.files import Config, Demand, Files, demand_of
+from madsim.worlds.traffic.spec import Traffic, Vehicles
+
+
+class Membership:
+    """Groups are asked in turn: those with ids, with a type, with a count, with a share, the rest.
+
+    A vehicle's draw for shares hangs on its name and the seed alone. So a larger share holds all
+    the vehicles of a smaller one, and no driver's conduct changes anyone's group.
+    """
+
+    def __init__(
+        self,
+        spec: Traffic,
+        groups: Mapping[str, Vehicles],
+        seed: int,
+        type_of: Callable[[str], str],
+    ) -> None:
+        self.seed, self.type_of = seed, type_of
+        self.groups = dict(sorted(groups.items(), key=lambda item: _turn(item[1])))
+        self.ids = {name: set(group.ids) for name, group in groups.items() if group.ids}
+        self.types = {name: set(group.type) for name, group in groups.items() if group.type}
+        if (self.ids or self.types) and isinstance(spec.network, Config | Files):
+            files = spec.network.paths("additional-files") + spec.network.paths("route-files")
+            self._resolve(_demand(tuple((file, _stamp(file)) for file in files)))
+
+    def group_of(self, vehicle: str, taken: Mapping[str, int], known: bool = True) -> str:
+        """`taken` holds how many vehicles each group has had; `known`, that SUMO still has this."""
+        draw = fraction(self.seed, stream(f"share {vehicle}"))
+        kind = self.type_of(vehicle).partition("@")[0] if self.types and known else ""
+        for name, group in self.groups.items():
+            if name in self.ids and self.ids[name].isdisjoint(
+                (vehicle, vehicle.rpartition(".")[0])
+            ):
+                continue
+            if name in self.types and kind not in self.types[name]:
+                continue
+            if group.share is not None:
+                draw -= group.share
+                if not -group.share <= draw < 0:
+                    continue
+            if group.count is None or taken[name] < group.count:
+                return name
+        return name  # shares that add up to 1 only nearly
+
+    def _resolve(self, demand: Demand) -> None:
+        for name, types in self.types.items():
+            for missing in sorted(types - demand.types.keys()):
+                raise ScenarioError(f"groups.{name}.type: {unknown('type', missing, demand.types)}")
+            types.update(*(demand.types[kind] for kind in list(types)))
+        for name, ids in self.ids.items():
+            for missing in sorted(ids - demand.vehicles):
+                if missing.rpartition(".")[0] not in demand.vehicles:
+                    problem = unknown("vehicle or flow", missing, demand.vehicles)
+                    raise ScenarioError(f"groups.{name}.ids: {problem}")
+
+
+def _turn(group: Vehicles) -> tuple[bool, ...]:
+    return not group.ids, not group.type, group.count is None, group.share is None
+
+
+def _stamp(file: Path) -> int:
+    return file.stat().st_mtime_ns if file.exists() else 0
+
+
+@lru_cache(maxsize=4)
+def _demand(stamped: tuple[tuple[Path, int], ...]) -> Demand:
+    return demand_of(file for file, _ in stamped)

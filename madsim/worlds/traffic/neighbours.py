@@ -1,0 +1,168 @@
+"""Finds each vehicle's neighbours from lane positions, following lanes across junctions.
+
+One sort serves all vehicles. Asking SUMO would take up to six calls for each, and its answers
+leave out the follower's minGap and stop at distances that vary with speed.
+"""
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.worlds.traffic.catalogue import COLUMN
+from madsim.worlds.traffic.fleet import LANE, NOWHERE, ROUTE, ROUTE_AHEAD
+from madsim.worlds.traffic.lanes import (
+    COUNT,
+    INDEX,
+    INTERNAL,
+    LENGTH,
+    NEXT,
+    NEXT_END,
+    OFFSET,
+    PREVIOUS,
+    PREVIOUS_END,
+    TOWARD,
+)
+
+SPEED, CAR_LENGTH, POSITION = COLUMN["speed"], COLUMN["length"], COLUMN["lane_position"]
+DROP = COLUMN["lane_drop_distance"]
+LEADER_GAP = COLUMN["leader_gap"]
+"""Then the leader's speed, the follower's two, and those four for the left and right lanes."""
+
+ROUTE_END = -2
+"""In a route, after its last edge. NOWHERE there means that the route is not known."""
+LONGEST_VEHICLE = 30.0
+"""How far past a fork, or past the range of sight, a vehicle whose tail matters is sought."""
+_OFF_ROUTE = -1
+_MOST_LANES = 512
+"""Bounds one search, in a maze of short empty lanes."""
+
+
+@kernel()
+def _leader(
+    me: int, lane: int, first: int, cars: Floats, order: Ints, keys: Floats, state: Ints,
+    table: Ints, measures: Floats, links: Ints, sight: float, todo: Floats,
+) -> tuple[int, float, float]:  # fmt: skip
+    """The nearest vehicle ahead from `order[first]` on, its gap, and where the lane drops.
+
+    `cars` holds position and length. A row of `todo` is a lane, the distance to its start, the
+    place in the route, and for a lane off the route the distance to its fork.
+    """
+    best, best_gap, reach = NOWHERE, sight, 0.0
+    todo[0, 0], todo[0, 1], todo[0, 2], todo[0, 3] = lane, -cars[me, 0], 0, 0.0
+    done, count = 0, 1
+    while done < count:
+        lane, start, cursor, fork = (
+            int(todo[done, 0]),
+            todo[done, 1],
+            int(todo[done, 2]),
+            todo[done, 3],
+        )
+        at = first if done == 0 else np.searchsorted(keys, measures[lane, OFFSET] - 0.5)
+        done += 1
+        if at < len(order) and state[order[at], LANE] == lane:
+            gap = start + cars[order[at], 0] - cars[order[at], 1]
+            if gap < best_gap and (cursor != _OFF_ROUTE or gap < fork):
+                best, best_gap = order[at], gap
+        end = start + measures[lane, LENGTH]
+        wanted = state[me, ROUTE + cursor] if 0 <= cursor < ROUTE_AHEAD else NOWHERE
+        if cursor != _OFF_ROUTE:
+            dead_end = table[lane, NEXT] == table[lane, NEXT_END]
+            reach = max(
+                reach, sight if wanted == ROUTE_END or (wanted == NOWHERE and dead_end) else end
+            )
+            fork = end
+        if end > sight + LONGEST_VEHICLE or end > fork + LONGEST_VEHICLE:
+            continue
+        for link in range(table[lane, NEXT], table[lane, NEXT_END]):
+            following = links[link]
+            on_route = cursor != _OFF_ROUTE and wanted in (NOWHERE, table[following, TOWARD])
+            if count < len(todo):
+                onward = cursor + 1 - table[following, INTERNAL] if on_route else _OFF_ROUTE
+                todo[count, 0], todo[count, 1], todo[count, 2], todo[count, 3] = (
+                    following,
+                    end,
+                    onward,
+                    fork,
+                )
+                count += 1
+    return best, best_gap, min(reach, sight)
+
+
+@kernel()
+def _heads_for(car: int, edge: int, state: Ints) -> bool:
+    for k in range(ROUTE, ROUTE + ROUTE_AHEAD):
+        if state[car, k] == edge or state[car, k] == NOWHERE:
+            return True
+    return False
+
+
+@kernel()
+def _follower(
+    me: int, lane: int, last: int, cars: Floats, order: Ints, keys: Floats, state: Ints,
+    table: Ints, measures: Floats, links: Ints, sight: float, todo: Floats,
+) -> tuple[int, float]:  # fmt: skip
+    """The nearest vehicle behind, from `order[last]` back, whose route leads here; and its gap.
+
+    A row of `todo` is a lane, and the distance from its start to my rear bumper.
+    """
+    best, best_gap, edge = NOWHERE, sight, table[lane, TOWARD]
+    todo[0, 0], todo[0, 1] = lane, cars[me, 0] - cars[me, 1]
+    done, count = 0, 1
+    while done < count:
+        lane, behind = int(todo[done, 0]), todo[done, 1]
+        at = last
+        if done > 0:
+            at = np.searchsorted(keys, measures[lane, OFFSET] + measures[lane, LENGTH] + 0.5) - 1
+        while at >= 0 and state[order[at], LANE] == lane:
+            if done == 0 or _heads_for(order[at], edge, state):
+                if behind - cars[order[at], 0] < best_gap:
+                    best, best_gap = order[at], behind - cars[order[at], 0]
+                break
+            at -= 1
+        done += 1
+        for link in range(table[lane, PREVIOUS], table[lane, PREVIOUS_END]):
+            if behind < best_gap and count < len(todo):
+                todo[count, 0], todo[count, 1] = links[link], behind + measures[links[link], LENGTH]
+                count += 1
+    return best, best_gap
+
+
+@kernel("void(f8[:, ::1], i8[::1], i8[:, ::1], i8[:, ::1], f8[:, ::1], i8[::1], f8, i8)")
+def find_neighbours(
+    values: Floats, rows: Ints, state: Ints, table: Ints, measures: Floats, links: Ints,
+    sight: float, lanes: int,
+) -> None:  # fmt: skip
+    """Write the neighbour signals for the own lane, or with `lanes` 3 for both next ones too."""
+    cars, places = np.empty((len(rows), 2)), np.empty(len(rows))
+    for i in range(len(rows)):
+        cars[i, 0], cars[i, 1] = values[rows[i], POSITION], values[rows[i], CAR_LENGTH]
+        places[i] = (
+            -1.0 if state[i, LANE] == NOWHERE else measures[state[i, LANE], OFFSET] + cars[i, 0]
+        )
+    order = np.argsort(places)
+    keys, todo = places[order], np.empty((_MOST_LANES, 4))
+
+    for rank in range(len(order)):
+        me = order[rank]
+        row, own = rows[me], state[me, LANE]
+        for side in range(lanes):
+            shift = (0, 1, -1)[side]
+            leader, follower, leader_gap, follower_gap = NOWHERE, NOWHERE, sight, sight
+            if own != NOWHERE and 0 <= table[own, INDEX] + shift < table[own, COUNT]:
+                lane, first, last = own + shift, rank + 1, rank - 1
+                if side > 0:
+                    abreast = measures[lane, OFFSET] + min(cars[me, 0], measures[lane, LENGTH])
+                    first = np.searchsorted(keys, abreast)
+                    last = first - 1
+                leader, leader_gap, drop = _leader(
+                    me, lane, first, cars, order, keys, state, table, measures, links, sight, todo
+                )
+                follower, follower_gap = _follower(
+                    me, lane, last, cars, order, keys, state, table, measures, links, sight, todo
+                )
+                if side == 0:
+                    values[row, DROP] = drop
+            column = LEADER_GAP + 4 * side
+            values[row, column] = leader_gap
+            values[row, column + 1] = values[row if leader == NOWHERE else rows[leader], SPEED]
+            values[row, column + 2] = follower_gap
+            values[row, column + 3] = values[row if follower == NOWHERE else rows[follower], SPEED]

@@ -1,0 +1,179 @@
+"""One SUMO simulation as a world: its steps, and the vehicles that come, go and crash."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from madsim.arrays import Ints
+from madsim.errors import SimulatorError
+from madsim.worlds.frame import RUNNING, TIME, TRUNCATED, Frame
+from madsim.worlds.interface import Setup, World
+from madsim.worlds.roster import Roster
+from madsim.worlds.traffic.catalogue import COLUMN
+from madsim.worlds.traffic.connection import Connection
+from madsim.worlds.traffic.controls import Controls
+from madsim.worlds.traffic.fleet import Fleet
+from madsim.worlds.traffic.generated import Loop
+from madsim.worlds.traffic.launch import connection_for, launch
+from madsim.worlds.traffic.membership import Membership
+from madsim.worlds.traffic.sensors import Sensors
+from madsim.worlds.traffic.spec import Traffic
+
+_EVENTS = [COLUMN[name] for name in ("departed", "collided", "at_fault", "teleported")]
+_STOPPED = [
+    COLUMN[name] for name in ("on_road", "speed_overridden", "lane_overridden", "lane_change")
+]
+
+
+class TrafficWorld(World):
+    def __init__(self, frame: Frame, spec: Traffic) -> None:
+        super().__init__(frame)
+        self.sumo: Connection = connection_for(spec)
+        self.sensors = Sensors(frame)
+
+    def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
+        (setup,), seed = setups, int(seeds[0])
+        self.spec: Traffic = setup.spec
+        try:
+            launch(self.sumo, setup, seed)
+            self._begin(setup, seed)
+        except self.sumo.errors as error:
+            raise self._failure("load", error) from None
+
+    def step(self, recycle: bool) -> None:
+        try:
+            self._step(recycle)
+        except self.sumo.errors as error:
+            raise self._failure("go on with", error) from None
+
+    def remove(self, rows: Ints) -> None:
+        self._remove(self.roster.names_at(rows))
+
+    def watch(self, signal: str) -> None:
+        self.sensors.watch(signal)
+
+    def gauges(self, copy: int) -> dict[str, dict[str, float]]:
+        taken = Counter(self.roster.serials)
+        for name in self.simulation.getPendingVehicles():
+            taken[self.membership.group_of(name, taken)] += 1
+        return {name: {"backlog": taken[name] - had} for name, had in self.roster.serials.items()}
+
+    def close(self) -> None:
+        self.sumo.close()
+
+    def _begin(self, setup: Setup, seed: int) -> None:
+        frame, spec, vehicle = self.frame, self.spec, self.sumo.vehicle
+        self.simulation = simulation = self.sumo.simulation
+        frame.dt, frame.status[:] = simulation.getDeltaT(), RUNNING
+        self.roster, self.fleet = Roster(frame), Fleet()
+        self.membership = Membership(spec, setup.groups, seed, vehicle.getTypeID)
+        self.controls = Controls(frame, vehicle, self.fleet, setup, self.roster.group_of)
+        self.sensors.start(self.sumo, self.fleet, spec)
+        self.ticks = 0
+        self.open_ended, self.end_time = setup.ticks is None, simulation.getEndTime()
+        self.removes_crashed = (spec.collisions or (spec.generated and "remove")) == "remove"
+        self.touching: set[frozenset[str]] = set()
+        self.flagged = False
+
+        if isinstance(spec.network, Loop):
+            simulation.step()
+            for group, members in setup.groups.items():
+                for serial in range(members.count):
+                    self._enter(f"{group}_{serial}", group)
+        else:
+            self._admit(vehicle.getIDList())
+        self.fleet.follow(self.roster.row_of, [])
+        self.sensors.read(0.0, frame.dt)
+        self.flagged = False  # so that the first tick still shows these as departed
+
+    def _step(self, recycle: bool) -> None:
+        frame, simulation, controls = self.frame, self.simulation, self.controls
+        self.roster.begin_tick(recycle)
+        if self.flagged:
+            frame.values[self.fleet.rows[:, None], _EVENTS] = 0
+            self.flagged = False
+        controls.apply()
+        if controls.commanded:
+            controls.commanded = False
+            self.sensors.watch("lane")  # for lane_overridden
+
+        simulation.step()
+        self.ticks += 1
+        self.flagged = self.ticks == 1
+        departed, arrived = simulation.getDepartedIDList(), simulation.getArrivedIDList()
+        self._admit(departed, arrived)
+        crashed = (
+            self._note_collisions()
+            if simulation.getCollidingVehiclesNumber() or self.touching
+            else ()
+        )
+        if simulation.getStartingTeleportNumber():
+            self._flag("teleported", simulation.getStartingTeleportIDList())
+        if departed or arrived:
+            self._see_off(arrived, crashed)
+        self.sensors.read(self.ticks * frame.dt, frame.dt)
+        if crashed and self.removes_crashed:
+            self._remove(crashed)
+        if self.open_ended and self._is_over():
+            frame.status[:] = TRUNCATED
+
+    def _admit(self, names: Iterable[str], gone: Sequence[str] = ()) -> None:
+        for name in names:
+            if name not in self.roster.row_of:
+                known = name not in gone  # SUMO has forgotten one that came and went in one step
+                self._enter(name, self.membership.group_of(name, self.roster.serials, known), known)
+
+    def _enter(self, name: str, group: str, known: bool = True) -> None:
+        row = self.roster.enter(name, group)
+        self.frame.values[row, COLUMN["departed"]] = self.flagged = True
+        if known:
+            self.frame.values[row, COLUMN["length"]] = self.sumo.vehicle.getLength(name)
+
+    def _see_off(self, arrived: Sequence[str], crashed: Sequence[str]) -> None:
+        """SUMO has dropped these vehicles, so they keep the signals of the tick before."""
+        names = [name for name in arrived if name in self.roster.row_of]
+        for name, row in zip(names, self._leave(names)):
+            values = self.frame.values[row]
+            values[_STOPPED], values[TIME] = 0, self.ticks * self.frame.dt
+            values[COLUMN["arrived"]] = name not in crashed
+            values[COLUMN["trip_time"]] += self.frame.dt
+
+    def _remove(self, names: Sequence[str]) -> None:
+        present = [name for name in names if name in self.roster.row_of]
+        for name in present:
+            self.sumo.vehicle.remove(name)
+        self._leave(present)
+
+    def _leave(self, names: Sequence[str]) -> list[int]:
+        gone = set(names)
+        indices = [i for i, name in enumerate(self.fleet.names) if name in gone] if gone else []
+        rows = [self.roster.leave(name) for name in names]
+        for name in names:
+            self.controls.originals.pop(name, None)
+        self.fleet.follow(self.roster.row_of, indices)
+        return rows
+
+    def _note_collisions(self) -> list[str]:
+        """SUMO lists a collision for as long as the vehicles overlap; only its start counts."""
+        pairs = [(crash.collider, crash.victim) for crash in self.simulation.getCollisions()]
+        new = [pair for pair in pairs if frozenset(pair) not in self.touching]
+        self.touching = set(map(frozenset, pairs))
+        crashed = list(dict.fromkeys(name for pair in new for name in pair))
+        self._flag("collided", crashed)
+        self._flag("at_fault", [pair[pair[0] not in self.roster.row_of] for pair in new])
+        return crashed
+
+    def _flag(self, signal: str, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.roster.row_of:
+                self.frame.values[self.roster.row_of[name], COLUMN[signal]] += 1
+                self.flagged = True
+
+    def _is_over(self) -> bool:
+        """As plain SUMO: at its end time, or without one when nobody is left to come."""
+        if self.end_time >= 0:
+            return bool(self.simulation.getTime() >= self.end_time)
+        return not self.simulation.getMinExpectedNumber()
+
+    def _failure(self, doing: str, error: Exception) -> SimulatorError:
+        reason = "" if str(error) in ("", "Process Error") else f": {str(error).strip()}"
+        return SimulatorError(f"SUMO could not {doing} {self.spec.title()}{reason}")

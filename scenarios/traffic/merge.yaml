@@ -1,0 +1,17 @@
+description: A ramp feeds a busy two-lane highway, on which a tenth of the cars are automated.
+world:
+  kind: sumo
+  network: {kind: merge, lanes: 2, inflow: 1200, ramp_inflow: 300, arrivals: poisson}
+  step: 0.2
+steps: 3000
+control: [av]
+groups:
+  human:
+    behaviour: [{kind: idm, noise: 0.2}, sumo]
+  av:
+    share: 0.1
+    capacity: 16
+    behaviour: [idm, mobil]
+    act: [acceleration, lane_change]
+    observe: [speed, lane, leader_gap, leader_speed, can_change_left, can_change_right]
+    reward: {mean_speed: 1.0}

@@ -1,0 +1,5 @@
+description: Three automated cars, evenly spread, damp the waves of 19 human drivers.
+extends: ring-smoothing
+groups:
+  human: {count: 19}
+  av: {count: 3}

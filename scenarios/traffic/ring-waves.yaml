@@ -1,0 +1,12 @@
+description: Stop-and-go waves arise from nothing but noise among 22 human drivers.
+world:
+  kind: sumo
+  network: {kind: ring, length: 260}
+  step: 0.1
+  assists: {safe_speed: false}  # SUMO's safe speed would hide the wave
+steps: 9000
+window: {start: -3000}
+groups:
+  human:
+    count: 22
+    behaviour: {kind: idm, noise: 0.2}
