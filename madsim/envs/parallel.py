@@ -171,41 +171,41 @@ class DynamicEnv(ScenarioEnv):
         return self._names[caller]
 
     def _outcome(self, stepped: bool) -> Step:
-        outcome: Step = {}, {}, {}, {}, {}
-        self._collect(outcome, stepped)
+        outcome = self._collect(stepped)
         # PettingZoo takes an empty roster for the end, so run on until somebody comes.
         simulation, callers = self.game.simulation, self.game.callers.values()
         while not (self.agents or simulation.finished) and any(c.expects_more() for c in callers):
             simulation.tick()
-            self._collect(outcome, stepped=False)
+            for so_far, more in zip(outcome, self._collect(stepped=False)):
+                so_far.update(more)  # type: ignore[attr-defined]
         return outcome
 
-    def _collect(self, outcome: Step, stepped: bool) -> None:
-        observations, rewards, terminations, truncations, infos = outcome
+    def _collect(self, stepped: bool) -> Step:
         simulation = self.game.simulation
-        changed = False
+        observations: dict[str, Array] = {}
+        rewards: dict[str, float] = {}
+        leavers: dict[str, bool] | None = None
         for caller, names in self._names.items():
             acted = len(caller.rows)
             report = caller.collect(stepped)
-            if report.left is None:
-                terminations.update(dict.fromkeys(names, False))
-            else:
-                changed = True
+            if report.left is not None:
                 newcomers = [] if simulation.finished else report.rows[acted:].tolist()
                 names = names[:acted] + [caller.group.agent_name(row) for row in newcomers]
-                left = report.left.tolist()
-                terminations.update(zip(names, left))
-                self._names[caller] = [name for name, gone in zip(names, left) if not gone]
+                gone = {name: True for name, left in zip(names, report.left.tolist()) if left}
+                self._names[caller] = [name for name in names if name not in gone]
+                leavers = (leavers or {}) | gone
             observations.update(zip(names, report.observations))
             rewards.update(zip(names, report.rewards.tolist()))
-            truncations.update(dict.fromkeys(names, False))
-            infos.update({name: {} for name in names})
-        if changed:
+        terminations = dict.fromkeys(rewards, False)
+        truncations = terminations.copy()
+        if leavers is not None:
+            terminations |= leavers
             self.agents = [name for names in self._names.values() for name in names]
         if simulation.finished:
             ended = terminations if simulation.outcomes[0] == TERMINATED else truncations
             ended.update(dict.fromkeys(self.agents, True))
             self.agents = []
+        return observations, rewards, terminations, truncations, {name: {} for name in rewards}
 
 
 class FixedEnv(ScenarioEnv):

@@ -23,6 +23,7 @@ from madsim.settings import Mistake, OneOrMore, Settings
 from madsim.worlds.interface import MAX_AGENTS, Members, Setup, WorldSpec
 
 VERSION = 1
+DEFAULT_WORLD = "sumo"
 MAX_GROUPS = 100
 MAX_TICKS = 100_000_000
 MAX_SEED = 2**63 - 1
@@ -123,7 +124,7 @@ class Plan(Settings):
 
 def world_spec(value: Any) -> WorldSpec:
     """Check the value of `world`."""
-    given: Any = {"kind": "sumo"} | value if isinstance(value, dict) else value or "sumo"
+    given = {"kind": DEFAULT_WORLD, **value} if isinstance(value, dict) else value or DEFAULT_WORLD
     kind, settings = split_kind(given, "world")
     if not isinstance(kind, str):
         raise Mistake("expected a world's name, or a map of its settings")

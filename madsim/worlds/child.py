@@ -42,9 +42,9 @@ class Child:
                 start_new_session=True,  # Ctrl-C is for the parent to handle
             )
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PAIR)
-        self.socket.linger = 0
-        self.socket.reconnect_ivl = 10
-        self.socket.rcvtimeo = POLL_MILLISECONDS
+        self.socket.set(zmq.LINGER, 0)
+        self.socket.set(zmq.RECONNECT_IVL, 10)
+        self.socket.set(zmq.RCVTIMEO, POLL_MILLISECONDS)
         self.close = weakref.finalize(self, _end, self.process, self.socket, folder, os.getpid())
         try:
             self.socket.connect(_address(folder))

@@ -21,6 +21,8 @@ Element = tuple[str, dict[str, Any]]
 
 FOREVER = 1e9
 VEHICLE_TYPE = "car"
+LONGEST_ARC = 1000
+"""SUMO's cost for a vehicle grows with the number of vehicles on the next edge."""
 
 
 @dataclass
@@ -71,11 +73,10 @@ class Loop(Generated):
         return int(sum(self.circuit().values()) / (vehicle_length + 0.1)) * self.lanes
 
     def traffic(self, counts: Mapping[str, int], seed: int, metres: float) -> Iterator[Element]:
-        """Routes that last for `metres`, and vehicles that are called as their agents are."""
+        """A route that lasts for `metres`, and vehicles that are called as their agents are."""
         edges, lengths = list(self.circuit()), np.array(list(self.circuit().values()))
         laps = math.ceil(metres / lengths.sum()) + 2
-        for i, edge in enumerate(edges):
-            yield "route", {"id": edge, "edges": " ".join(edges[i:] + edges[:i]), "repeat": laps}
+        yield "route", {"id": "loop", "edges": " ".join(edges), "repeat": laps}
         names = self._order(counts, seed)
         ends, abreast = np.cumsum(lengths), math.ceil(len(names) / self.lanes)
         for i, name in enumerate(names):
@@ -86,7 +87,8 @@ class Loop(Generated):
                 {
                     "id": name,
                     "type": VEHICLE_TYPE,
-                    "route": edges[edge_index],
+                    "route": "loop",
+                    "departEdge": edge_index,
                     "depart": 0,
                     "departLane": i % self.lanes,
                     "departPos": max(0.0, along - ends[edge_index] + lengths[edge_index]),
@@ -111,15 +113,17 @@ class Ring(Loop):
     length: Length = 260
 
     def circuit(self) -> dict[str, float]:
-        return {"upper": self.length / 2, "lower": self.length / 2}
+        pieces = max(2, math.ceil(self.length / LONGEST_ARC))
+        return {f"arc{i}": self.length / pieces for i in range(pieces)}
 
     def layout(self) -> Layout:
-        radius, layout = self.length / math.tau, Layout()
-        layout.node("east", radius, 0)
-        layout.node("west", -radius, 0)
-        for name, start, end, angle in ("upper", "east", "west", 0), ("lower", "west", "east", 180):
-            shape = _arc(0, 0, radius, angle, angle + 180)
-            layout.edge(name, start, end, **self._road(self.length / 2, shape=shape))
+        radius, arcs, layout = self.length / math.tau, self.circuit(), Layout()
+        span = 360 / len(arcs)
+        for i, (name, length) in enumerate(arcs.items()):
+            angle = math.radians(i * span)
+            layout.node(f"n{i}", radius * math.cos(angle), radius * math.sin(angle))
+            road = self._road(length, shape=_arc(0, 0, radius, i * span, (i + 1) * span))
+            layout.edge(name, f"n{i}", f"n{(i + 1) % len(arcs)}", **road)
         return layout
 
 
@@ -256,7 +260,7 @@ class Intersection(Open):
 
 
 def _arc(x: float, y: float, radius: float, start: float, end: float) -> str:
-    angles = np.radians(np.linspace(start, end, 61))
+    angles = np.radians(np.linspace(start, end, math.ceil(abs(end - start) / 10) + 1))
     return " ".join(
         f"{x + radius * math.cos(a):.3f},{y + radius * math.sin(a):.3f}" for a in angles
     )

@@ -37,16 +37,19 @@ def launch(sumo: Connection, setup: Setup, seed: int) -> None:
     # SUMO has read generated files whole once it answers, so nothing stays on disk.
     with tempfile.TemporaryDirectory(prefix="madsim-") as folder:
         if isinstance(spec.network, Generated):
-            own = _generated_options(setup, seed, Path(folder))
+            own = generated_options(setup, seed, Path(folder))
         else:
             own = _file_options(spec.network, spec, setup.ticks)
-        options = own | _shared_options(spec, seed) | spec.options
-        arguments = [f"--{name}={_text(value)}" for name, value in options.items()]
+        arguments = as_arguments(own | _shared_options(spec, seed) | spec.options)
         if isinstance(sumo, Traci):
             sumo.start_gui(arguments, spec.timeout / 2)
         elif isinstance(sumo, Libsumo):
             sumo.start([*arguments, "--remote-port=0"])
         sumo.simulation.getTime()
+
+
+def as_arguments(options: Options) -> list[str]:
+    return [f"--{name}={_text(value)}" for name, value in options.items()]
 
 
 def _shared_options(spec: Traffic, seed: int) -> Options:
@@ -86,7 +89,7 @@ def _file_options(network: Config | Files, spec: Traffic, ticks: int | None) -> 
     return options
 
 
-def _generated_options(setup: Setup, seed: int, folder: Path) -> Options:
+def generated_options(setup: Setup, seed: int, folder: Path) -> Options:
     spec: Traffic = setup.spec
     network, vehicle, step = spec.network, spec.vehicle or Vehicle(), spec.step or GENERATED_STEP
     if isinstance(network, Loop):

@@ -97,10 +97,10 @@ def _heads_for(car: int, edge: int, state: Ints) -> bool:
 
 @kernel()
 def _follower(
-    me: int, lane: int, last: int, cars: Floats, order: Ints, keys: Floats, state: Ints,
+    me: int, lane: int, cars: Floats, order: Ints, keys: Floats, state: Ints,
     table: Ints, measures: Floats, links: Ints, sight: float, todo: Floats,
 ) -> tuple[int, float]:  # fmt: skip
-    """The nearest vehicle behind, from `order[last]` back, whose route leads here; and its gap.
+    """The nearest vehicle on the lanes before `lane` whose route leads here, and its gap.
 
     A row of `todo` is a lane, and the distance from its start to my rear bumper.
     """
@@ -109,42 +109,42 @@ def _follower(
     done, count = 0, 1
     while done < count:
         lane, behind = int(todo[done, 0]), todo[done, 1]
-        at = last
-        if done > 0:
-            at = np.searchsorted(keys, measures[lane, OFFSET] + measures[lane, LENGTH] + 0.5) - 1
-        while at >= 0 and state[order[at], LANE] == lane:
-            if done == 0 or _heads_for(order[at], edge, state):
-                if behind - cars[order[at], 0] < best_gap:
-                    best, best_gap = order[at], behind - cars[order[at], 0]
-                break
-            at -= 1
         done += 1
         for link in range(table[lane, PREVIOUS], table[lane, PREVIOUS_END]):
-            if behind < best_gap and count < len(todo):
-                todo[count, 0], todo[count, 1] = links[link], behind + measures[links[link], LENGTH]
-                count += 1
+            if behind >= best_gap or count == len(todo):
+                break
+            before = links[link]
+            reach = behind + measures[before, LENGTH]
+            todo[count, 0], todo[count, 1] = before, reach
+            count += 1
+            at = np.searchsorted(keys, measures[before, OFFSET] + measures[before, LENGTH] + 0.5) - 1
+            while at >= 0 and state[order[at], LANE] == before:
+                if reach - cars[order[at], 0] < best_gap and _heads_for(order[at], edge, state):
+                    best, best_gap = order[at], reach - cars[order[at], 0]
+                    break
+                at -= 1
     return best, best_gap
 
 
-@kernel("void(f8[:, ::1], i8[::1], i8[:, ::1], i8[:, ::1], f8[:, ::1], i8[::1], f8, i8)")
+@kernel("void(f8[:, ::1], i8[::1], i8[:, ::1], i8[:, ::1], f8[:, ::1], i8[::1], f8, b1, b1)")
 def find_neighbours(
     values: Floats, rows: Ints, state: Ints, table: Ints, measures: Floats, links: Ints,
-    sight: float, lanes: int,
+    sight: float, sides: bool, drops: bool,
 ) -> None:  # fmt: skip
-    """Write the neighbour signals for the own lane, or with `lanes` 3 for both next ones too."""
-    cars, places = np.empty((len(rows), 2)), np.empty(len(rows))
+    """Write the own lane's neighbour signals; with `sides`, the next lanes'; and with `drops`,
+    the distance to a lane drop."""
+    cars, places = np.empty((len(rows), 2)), np.full(len(rows), -1.0)
     for i in range(len(rows)):
         cars[i, 0], cars[i, 1] = values[rows[i], POSITION], values[rows[i], CAR_LENGTH]
-        places[i] = (
-            -1.0 if state[i, LANE] == NOWHERE else measures[state[i, LANE], OFFSET] + cars[i, 0]
-        )
+        if state[i, LANE] != NOWHERE:
+            places[i] = measures[state[i, LANE], OFFSET] + cars[i, 0]
     order = np.argsort(places)
     keys, todo = places[order], np.empty((_MOST_LANES, 4))
 
     for rank in range(len(order)):
         me = order[rank]
         row, own = rows[me], state[me, LANE]
-        for side in range(lanes):
+        for side in range(3 if sides else 1):
             shift = (0, 1, -1)[side]
             leader, follower, leader_gap, follower_gap = NOWHERE, NOWHERE, sight, sight
             if own != NOWHERE and 0 <= table[own, INDEX] + shift < table[own, COUNT]:
@@ -153,16 +153,25 @@ def find_neighbours(
                     abreast = measures[lane, OFFSET] + min(cars[me, 0], measures[lane, LENGTH])
                     first = np.searchsorted(keys, abreast)
                     last = first - 1
-                leader, leader_gap, drop = _leader(
-                    me, lane, first, cars, order, keys, state, table, measures, links, sight, todo
-                )
-                follower, follower_gap = _follower(
-                    me, lane, last, cars, order, keys, state, table, measures, links, sight, todo
-                )
-                if side == 0:
-                    values[row, DROP] = drop
+                # Most neighbours are on the same edge, and need no search.
+                if first < len(order) and state[order[first], LANE] == lane and (side or not drops):
+                    leader = order[first]
+                    leader_gap = cars[leader, 0] - cars[leader, 1] - cars[me, 0]
+                else:
+                    leader, leader_gap, drop = _leader(
+                        me, lane, first, cars, order, keys, state, table, measures, links, sight, todo
+                    )
+                    if side == 0:
+                        values[row, DROP] = drop
+                if last >= 0 and state[order[last], LANE] == lane:
+                    follower = order[last]
+                    follower_gap = cars[me, 0] - cars[me, 1] - cars[follower, 0]
+                else:
+                    follower, follower_gap = _follower(
+                        me, lane, cars, order, keys, state, table, measures, links, sight, todo
+                    )
             column = LEADER_GAP + 4 * side
-            values[row, column] = leader_gap
-            values[row, column + 1] = values[row if leader == NOWHERE else rows[leader], SPEED]
-            values[row, column + 2] = follower_gap
-            values[row, column + 3] = values[row if follower == NOWHERE else rows[follower], SPEED]
+            values[row, column] = min(leader_gap, sight)
+            values[row, column + 1] = values[rows[leader if leader_gap < sight else me], SPEED]
+            values[row, column + 2] = min(follower_gap, sight)
+            values[row, column + 3] = values[rows[follower if follower_gap < sight else me], SPEED]

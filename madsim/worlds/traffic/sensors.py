@@ -51,7 +51,8 @@ _READINGS = {
     "lights": ["light", "light_distance"],
     "lanes": [*_IN_LANE, "has_left_lane", "has_right_lane"],
     "lanes limits": ["speed_limit"],
-    "lanes neighbours": [*_GAPS, "lane_drop_distance"],
+    "lanes neighbours": _GAPS,
+    "lanes neighbours drops": ["lane_drop_distance"],
     "lanes neighbours sides": [f"{lane}{gap}" for lane in LANES[1:] for gap in _GAPS],
     "lanes changes": ["can_change_left", "can_change_right"],
 }
@@ -74,6 +75,8 @@ class Sensors:
         if not spec.generated or spec.network != self._mapped:  # files may have changed
             self._graph, self._mapped = None, spec.network
         self._started = True
+        # Whether driving is the only way for a vehicle to get into another lane.
+        self._orderly = spec.generated and not spec.options and spec.collisions != "teleport"
         self._choose_readers()
 
     def watch(self, signal: str) -> None:
@@ -89,7 +92,8 @@ class Sensors:
     def read(self, time: float, dt: float) -> None:
         fleet = self.fleet
         speeds = self._each(self.vehicle.getSpeed)
-        _note_motion(self.frame.values, fleet.rows, speeds, fleet.asked, time, dt)
+        may_turn = _note_motion(self.frame.values, fleet.rows, speeds, fleet.asked, time, dt)
+        self._same_lanes = self._orderly and not may_turn
         for reader in self._readers:
             reader()
 
@@ -112,7 +116,6 @@ class Sensors:
             "changes": self._changes,
         }
         self._readers = [read for need, read in readers.items() if read and need in self._needs]
-        self._lanes_searched = 3 if "sides" in self._needs else 1
 
     def _each(self, getter: Callable[[str], float]) -> Floats:
         names = self.fleet.names
@@ -152,8 +155,11 @@ class Sensors:
 
     def _lanes(self) -> None:
         fleet, graph = self.fleet, self.graph
-        names = map(self.vehicle.getLaneID, fleet.names)
-        lanes = np.fromiter(map(graph.number.__getitem__, names), np.int64, len(fleet.names))
+        if self._same_lanes:
+            lanes = fleet.state[:, LANE].copy()
+        else:
+            names = map(self.vehicle.getLaneID, fleet.names)
+            lanes = np.fromiter(map(graph.number.__getitem__, names), np.int64, len(fleet.names))
         if not graph.plain:
             self._routes(lanes)
         positions = self._each(self.vehicle.getLanePosition)
@@ -192,7 +198,7 @@ class Sensors:
         fleet, graph = self.fleet, self.graph
         find_neighbours(
             self.frame.values, fleet.rows, fleet.state, graph.table, graph.measures, graph.links,
-            self.spec.sight, self._lanes_searched,
+            self.spec.sight, "sides" in self._needs, "drops" in self._needs,
         )  # fmt: skip
 
     def _changes(self) -> None:
@@ -234,14 +240,17 @@ def _store(values: Floats, rows: Ints, column: int, readings: Floats) -> None:
             values[rows[i], column] = readings[i]
 
 
-@kernel("void(f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8, f8)")
+@kernel("b1(f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8, f8)")
 def _note_motion(
     values: Floats, rows: Ints, speeds: Floats, asked: Floats, time: float, dt: float
-) -> None:
-    total, moving = 0.0, 0
+) -> bool:
+    """Returns whether any vehicle can have driven into another lane."""
+    total, moving, may_turn = 0.0, 0, False
     for i in range(len(rows)):
         row, on_road = rows[i], speeds[i] > INVALID
         drove = on_road and values[row, ON_ROAD] > 0 and not values[row, ENTERED]
+        reach = max(speeds[i], values[row, SPEED]) * dt + 0.1
+        may_turn |= not drove or values[row, LANE_COUNT] > 1 or reach >= values[row, LANE_END]
         values[row, ACCELERATION] = (speeds[i] - values[row, SPEED]) / dt if drove else 0.0
         values[row, SPEED_OVERRIDDEN] = drove and abs(speeds[i] - asked[i, ASKED_SPEED]) > 1e-6
         values[row, ON_ROAD], values[row, TIME] = on_road, time
@@ -253,6 +262,7 @@ def _note_motion(
             moving += 1
     for row in rows:
         values[row, MEAN_SPEED] = total / max(moving, 1)
+    return may_turn
 
 
 @kernel()

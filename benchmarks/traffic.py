@@ -1,0 +1,144 @@
+"""The traffic world's speed and memory, each beside its floor in the same run.
+
+python benchmarks/traffic.py [ring] [scale] [resets] [help] [--floor SCRIPT]
+"""
+
+import argparse
+import json
+import resource
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+
+import floors
+import numpy as np
+import psutil
+
+import madsim
+from madsim.scenario.loading import load
+from madsim.simulation.loop import Simulation
+
+ROUNDS, STEPS = 7, 9000
+MADSIM = str(Path(sys.executable).with_name("madsim"))
+
+
+def offline(*command):
+    """Run in a network of its own, since SUMO's port listens on every interface."""
+    script = f"ip link set lo up && exec {shlex.join(map(str, command))}"
+    done = subprocess.run(["unshare", "-rn", "sh", "-c", script], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"the TraCI floor needs `unshare -rn` and `ip`: {done.stderr}")
+    return json.loads(done.stdout)
+
+
+def command_line_rate():
+    summary = json.loads(subprocess.check_output([MADSIM, "run", "ring-waves", "--json"]))
+    return summary["steps"] / summary["seconds"]
+
+
+def pettingzoo_rate():
+    """All 22 cars, with the floor's own IDM between the dicts."""
+    rng = np.random.default_rng(0)
+    with madsim.parallel_env("ring-waves", control="all") as env:
+        observations, _ = env.reset(seed=0)
+        begin = time.process_time()
+        while env.agents:
+            seen = np.concatenate(list(observations.values()), dtype=float).reshape(-1, 3)
+            accelerations = floors.idm(seen[:, 0], seen[:, 1], seen[:, 2], rng)
+            actions = dict(zip(observations, accelerations.reshape(-1, 1)))
+            observations, *_ = env.step(actions)
+        seconds = time.process_time() - begin
+        assert env.metrics()["speed_std"] > 2.5
+    return STEPS / seconds
+
+
+def ring(outside_floor):
+    """The contenders take turns, and each ratio is the median over the rounds."""
+    rounds = []
+    for _ in range(ROUNDS):
+        if outside_floor:
+            rates = offline(sys.executable, outside_floor)
+            bare, traci = rates["libsumo_steps_per_s"], rates["traci_steps_per_s"]
+        else:
+            bare, traci = floors.libsumo_rate(STEPS), offline(sys.executable, floors.__file__)
+        rounds.append((bare, traci, command_line_rate(), pettingzoo_rate()))
+    print(f"{'22-car ring':32}{'steps/s':>10}{'of libsumo':>12}{'of TraCI':>10}")
+    for i, name in enumerate(["bare libsumo", "TraCI", "madsim run", "PettingZoo, 22 cars"]):
+        rate, of_bare, of_traci = map(median, zip(*((r[i], r[i] / r[0], r[i] / r[1]) for r in rounds)))
+        print(f"{name:32}{rate:10,.0f}{of_bare:12.2f}{of_traci:10.1f}")
+
+
+def vehicle_cost(vehicles):
+    """Microseconds for a vehicle's step in madsim and in SUMO alone, and the peak megabytes."""
+    scenario = {
+        "world": {"network": {"kind": "ring", "lanes": 5, "length": vehicles * 5}},
+        "groups": {"human": {"count": vehicles, "behaviour": {"kind": "idm", "noise": 0.2}}},
+    }
+
+    def cost(step, steps):
+        begin = time.process_time()
+        for _ in range(steps):
+            step()
+        return (time.process_time() - begin) / steps / vehicles * 1e6
+
+    with Simulation(load(scenario)) as simulation:
+        simulation.reset(seed=0)
+        cost(simulation.tick, 100)
+        ours, bare = cost(simulation.tick, 200), cost(simulation.world.simulation.step, 20)
+    return ours, bare, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def scale(_):
+    """Each size has a process of its own. They take turns, and the least time of each counts."""
+    with ExitStack() as stack:
+        pools = {n: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for n in (300, 1000, 3000)}
+        rounds = [[pool.submit(vehicle_cost, n).result() for n, pool in pools.items()] for _ in range(ROUNDS)]
+    best, peaks = np.min(rounds, axis=0), np.max(rounds, axis=0)[:, 2]
+    print(f"{'5 lanes, all on IDM':32}{'µs/vehicle':>10}{'of 300':>12}{'MB':>10}{'SUMO alone, of 300':>20}")
+    for n, (ours, bare, _), megabytes in zip(pools, best, peaks):
+        name = f"{n:,} vehicles"
+        print(f"{name:32}{ours:10.2f}{ours / best[0, 0]:12.2f}{megabytes:10.0f}{bare / best[0, 1]:20.2f}")
+
+
+def resets(_):
+    print(f"{'episodes of 20 steps':32}{'ms each':>10}{'of first':>12}{'MB':>10}")
+    with madsim.parallel_env("ring-waves", overrides={"steps": 20}) as env:
+        env.reset(seed=0)
+        times = []
+        for block in range(4):
+            begin = time.process_time()
+            for _ in range(250):
+                env.reset()
+                while env.agents:
+                    env.step(dict.fromkeys(env.agents, 0.5))
+            times.append((time.process_time() - begin) * 4)
+            name, megabytes = f"up to {250 * (block + 1):,}", psutil.Process().memory_info().rss / 2**20
+            print(f"{name:32}{times[-1]:10.2f}{times[-1] / times[0]:12.2f}{megabytes:10.1f}")
+
+
+def start_up(_):
+    def seconds(*command):
+        begin = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - begin
+
+    ours = median(seconds(MADSIM, "--help") for _ in range(ROUNDS))
+    bare = median(seconds(sys.executable, "-c", "import typer") for _ in range(ROUNDS))
+    print(f"madsim --help: {ours:.2f} s, {ours / bare:.1f} times Python's start with typer")
+
+
+if __name__ == "__main__":
+    parts = {"ring": ring, "scale": scale, "resets": resets, "help": start_up}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
+    parser.add_argument("--floor", help="a script that prints both floors' rates, in place of ours")
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
+        parts[part](arguments.floor)
+        print()

@@ -1,0 +1,105 @@
+"""With nobody taken over, a user's files give what the `sumo` program gives."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import sumo
+
+import madsim
+from support import plain_sumo
+
+NETWORKS = ["a10kw", "bologna_acosta", "fkk_in", "i210", "ingolstadt1"]
+GAMES = Path(sumo.SUMO_HOME, "tools/game")
+
+
+def snapshot(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_real_network_gives_the_recorded_figures(networks, name):
+    expected = json.loads((networks / name / "expected.json").read_text())
+    config = networks / name / expected["config"]
+    result = madsim.run(config, seed=1, overrides={"steps": expected["steps"]})
+    metrics = result.metrics
+    for count in "departed", "arrived", "collisions", "teleports":
+        assert metrics[count] == expected[count]
+    assert metrics["backlog"] == expected["waiting_to_insert_at_end"]
+    assert metrics["mean_speed"] == pytest.approx(expected["mean_speed_mps"], abs=1e-4)
+    assert metrics["mean_trip_duration"] == pytest.approx(expected["mean_trip_duration_s"], abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    """A copy, since plain SUMO writes its outputs beside the files."""
+    return Path(shutil.copytree(GAMES, tmp_path_factory.mktemp("games") / "game"))
+
+
+@pytest.mark.parametrize("config", sorted(str(c.relative_to(GAMES)) for c in GAMES.rglob("*.sumocfg")))
+def test_a_scenario_of_sumos_wheel_gives_plain_sumos_figures(games, config):
+    expected = plain_sumo(games / config, "--seed=1")
+    if expected is None:
+        with pytest.raises(madsim.MadsimError):
+            madsim.run(games / config, seed=1)
+        return
+    metrics = madsim.run(games / config, seed=1).metrics
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_bare_config_keeps_sumos_seed_and_its_own_end(town):
+    metrics, expected = madsim.run(town).metrics, plain_sumo(town)
+    assert expected["arrived"] == expected["departed"] == 101
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
+    assert madsim.run(town, seed=5).metrics["mean_speed"] != metrics["mean_speed"]
+
+
+def test_net_and_route_files_need_no_config(town):
+    network = {"net": "town/town.net.xml", "routes": "town/town.rou.xml"}
+    assert madsim.run({"world": {"network": network}}, seed=3).metrics == madsim.run(town, seed=3).metrics
+
+
+def test_collisions_count_as_in_plain_sumo(town):
+    routes = town.with_name("town.rou.xml")
+    reckless = 'length="4" tau="0.2" decel="9" apparentDecel="1" emergencyDecel="9"'
+    routes.write_text(routes.read_text().replace('length="4"', reckless).replace('period="4"', 'period="1"'))
+    for action, ours in ("teleport", "teleport"), ("warn", "continue"):
+        expected = plain_sumo(town, "--seed=1", "--end=300", f"--collision.action={action}")
+        metrics = madsim.run(town, seed=1, overrides={"steps": 300, "world.collisions": ours}).metrics
+        assert expected["collisions"] > 0
+        assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_users_folder_is_left_as_it_was_and_outputs_go_where_asked(town, tmp_path):
+    town.write_text(town.read_text().replace("</conf", '<tripinfo-output value="trips.xml"/></conf'))
+    town.with_name("trips.xml").write_text("last week's results")
+    before = snapshot(town.parent)
+    madsim.run(town)
+    result = madsim.run(town, seed=4, overrides={"world.outputs": "kept"})
+    assert snapshot(town.parent) == before
+    trips = (tmp_path / "kept/4.trips.xml").read_text()
+    assert trips.count("<tripinfo ") == result.metrics["arrived"]
+    assert trips.rstrip().endswith("</tripinfos>")
+
+
+def test_watching_every_signal_changes_nothing(town):
+    def everything(cars):
+        signals = [name for name, value in vars(type(cars)).items() if isinstance(value, property)]
+        return sum(getattr(cars, name) for name in signals)
+
+    watched = madsim.run(town, overrides={"metrics": [everything]}).metrics
+    assert madsim.run(town).metrics.items() <= watched.items()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_tenth_of_bologna_on_idm_and_mobil_keeps_the_city_moving(networks, seed):
+    config = networks / "bologna_acosta/bologna_acosta.sumocfg"
+    plain = madsim.run(config, seed=seed, overrides={"steps": 900}).metrics
+    ours = {"share": 0.1, "behaviour": ["idm", "mobil"]}
+    mixed = madsim.run(config, seed=seed, overrides={"steps": 900, "groups.av": ours}).metrics
+    assert mixed["av.departed"] == pytest.approx(0.1 * mixed["departed"], rel=0.25)
+    assert mixed["arrived"] == pytest.approx(plain["arrived"], rel=0.1)
+    assert mixed["teleports"] <= plain["teleports"]
+    assert mixed["collisions"] == 0
+    assert mixed["av.speed_overrides"] > 0 == mixed["vehicles.speed_overrides"]
