@@ -71,12 +71,16 @@ def traci_rate(steps):
     for name in NAMES:
         cars.setSpeedMode(name, 0)
         cars.setMinGap(name, 0)
-        cars.subscribe(name, [VAR_SPEED, VAR_LANEPOSITION, VAR_LEADER], parameters={VAR_LEADER: ("d", RING)})
+        cars.subscribe(
+            name, [VAR_SPEED, VAR_LANEPOSITION, VAR_LEADER], parameters={VAR_LEADER: ("d", RING)}
+        )
     begin = time.process_time() + sum(sumo.cpu_times()[:2])
     for _ in range(steps):
         seen = cars.getAllSubscriptionResults()
         leaders, gaps = zip(*(seen[name][VAR_LEADER] for name in NAMES))
-        speed, leader_speed = (np.array([seen[n][VAR_SPEED] for n in names]) for names in (NAMES, leaders))
+        speed, leader_speed = (
+            np.array([seen[n][VAR_SPEED] for n in names]) for names in (NAMES, leaders)
+        )
         following = np.maximum(0, speed + DT * idm(speed, np.array(gaps), leader_speed, rng))
         for name, value in zip(NAMES, following.tolist()):
             cars.slowDown(name, value, 0.001)

@@ -70,7 +70,9 @@ def ring(outside_floor):
         rounds.append((bare, traci, command_line_rate(), pettingzoo_rate()))
     print(f"{'22-car ring':32}{'steps/s':>10}{'of libsumo':>12}{'of TraCI':>10}")
     for i, name in enumerate(["bare libsumo", "TraCI", "madsim run", "PettingZoo, 22 cars"]):
-        rate, of_bare, of_traci = map(median, zip(*((r[i], r[i] / r[0], r[i] / r[1]) for r in rounds)))
+        rate, of_bare, of_traci = map(
+            median, zip(*((r[i], r[i] / r[0], r[i] / r[1]) for r in rounds))
+        )
         print(f"{name:32}{rate:10,.0f}{of_bare:12.2f}{of_traci:10.1f}")
 
 
@@ -97,13 +99,23 @@ def vehicle_cost(vehicles):
 def scale(_):
     """Each size has a process of its own. They take turns, and the least time of each counts."""
     with ExitStack() as stack:
-        pools = {n: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for n in (300, 1000, 3000)}
-        rounds = [[pool.submit(vehicle_cost, n).result() for n, pool in pools.items()] for _ in range(ROUNDS)]
+        pools = {
+            n: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            for n in (300, 1000, 3000)
+        }
+        rounds = [
+            [pool.submit(vehicle_cost, n).result() for n, pool in pools.items()]
+            for _ in range(ROUNDS)
+        ]
     best, peaks = np.min(rounds, axis=0), np.max(rounds, axis=0)[:, 2]
-    print(f"{'5 lanes, all on IDM':32}{'µs/vehicle':>10}{'of 300':>12}{'MB':>10}{'SUMO alone, of 300':>20}")
+    print(
+        f"{'5 lanes, all on IDM':32}{'µs/vehicle':>10}{'of 300':>12}{'MB':>10}{'SUMO alone, of 300':>20}"
+    )
     for n, (ours, bare, _), megabytes in zip(pools, best, peaks):
         name = f"{n:,} vehicles"
-        print(f"{name:32}{ours:10.2f}{ours / best[0, 0]:12.2f}{megabytes:10.0f}{bare / best[0, 1]:20.2f}")
+        print(
+            f"{name:32}{ours:10.2f}{ours / best[0, 0]:12.2f}{megabytes:10.0f}{bare / best[0, 1]:20.2f}"
+        )
 
 
 def resets(_):
@@ -118,7 +130,10 @@ def resets(_):
                 while env.agents:
                     env.step(dict.fromkeys(env.agents, 0.5))
             times.append((time.process_time() - begin) * 4)
-            name, megabytes = f"up to {250 * (block + 1):,}", psutil.Process().memory_info().rss / 2**20
+            name, megabytes = (
+                f"up to {250 * (block + 1):,}",
+                psutil.Process().memory_info().rss / 2**20,
+            )
             print(f"{name:32}{times[-1]:10.2f}{times[-1] / times[0]:12.2f}{megabytes:10.1f}")
 
 

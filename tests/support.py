@@ -30,7 +30,9 @@ TOWN_ROUTES = """<routes>
 def write_town(folder):
     grid = "--grid --grid.number=3 --grid.length=150 --default.lanenumber=2 --tls.set=B1"
     net = folder / "town.net.xml"
-    subprocess.run([program("netgenerate"), *grid.split(), "-o", net], check=True, capture_output=True)
+    subprocess.run(
+        [program("netgenerate"), *grid.split(), "-o", net], check=True, capture_output=True
+    )
     (folder / "town.rou.xml").write_text(TOWN_ROUTES)
     config = folder / "town.sumocfg"
     config.write_text(

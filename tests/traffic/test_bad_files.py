@@ -24,7 +24,12 @@ def edit(file, old, new):
         ("town.net.xml", "<net version=", "<net edition=", "version"),
         ("town.net.xml", "</net>", "", "town.net.xml"),
         ("town.rou.xml", 'to="C1C2"', 'to="nowhere"', "nowhere"),
-        ("town.rou.xml", "</routes>", '<trip id="a" depart="250" from="A0A1" to="A1A2"/><trip id="late" depart="900" from="A0A1" to="A1A2"/><trip id="lost" depart="901" from="mars" to="A0A1"/></routes>', "mars"),
+        (
+            "town.rou.xml",
+            "</routes>",
+            '<trip id="a" depart="250" from="A0A1" to="A1A2"/><trip id="late" depart="900" from="A0A1" to="A1A2"/><trip id="lost" depart="901" from="mars" to="A0A1"/></routes>',
+            "mars",
+        ),
     ],
 )
 def test_the_error_names_the_cause(town, file, old, new, cause):

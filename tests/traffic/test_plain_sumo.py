@@ -12,6 +12,13 @@ from support import plain_sumo
 
 NETWORKS = ["a10kw", "bologna_acosta", "fkk_in", "i210", "ingolstadt1"]
 GAMES = Path(sumo.SUMO_HOME, "tools/game")
+# These take minutes to their own end, so both sides stop at this time, after this many steps.
+SHORTENED = {
+    "A10KW.sumocfg": (200, 400),
+    "cross_demo.sumocfg": (600, 3000),
+    "fokr_bs_demo.sumocfg": (54060, 1200),
+    "rail_demo.sumocfg": (600, 3000),
+}
 
 
 def snapshot(folder):
@@ -28,7 +35,9 @@ def test_a_real_network_gives_the_recorded_figures(networks, name):
         assert metrics[count] == expected[count]
     assert metrics["backlog"] == expected["waiting_to_insert_at_end"]
     assert metrics["mean_speed"] == pytest.approx(expected["mean_speed_mps"], abs=1e-4)
-    assert metrics["mean_trip_duration"] == pytest.approx(expected["mean_trip_duration_s"], abs=1e-3)
+    assert metrics["mean_trip_duration"] == pytest.approx(
+        expected["mean_trip_duration_s"], abs=1e-3
+    )
 
 
 @pytest.fixture(scope="module")
@@ -37,14 +46,17 @@ def games(tmp_path_factory):
     return Path(shutil.copytree(GAMES, tmp_path_factory.mktemp("games") / "game"))
 
 
-@pytest.mark.parametrize("config", sorted(str(c.relative_to(GAMES)) for c in GAMES.rglob("*.sumocfg")))
+@pytest.mark.parametrize(
+    "config", sorted(str(c.relative_to(GAMES)) for c in GAMES.rglob("*.sumocfg"))
+)
 def test_a_scenario_of_sumos_wheel_gives_plain_sumos_figures(games, config):
-    expected = plain_sumo(games / config, "--seed=1")
+    end, steps = SHORTENED.get(config, (None, None))
+    expected = plain_sumo(games / config, "--seed=1", *[f"--end={end}"] * bool(end))
     if expected is None:
         with pytest.raises(madsim.MadsimError):
             madsim.run(games / config, seed=1)
         return
-    metrics = madsim.run(games / config, seed=1).metrics
+    metrics = madsim.run(games / config, seed=1, overrides={"steps": steps}).metrics
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
 
 
@@ -57,22 +69,31 @@ def test_a_bare_config_keeps_sumos_seed_and_its_own_end(town):
 
 def test_net_and_route_files_need_no_config(town):
     network = {"net": "town/town.net.xml", "routes": "town/town.rou.xml"}
-    assert madsim.run({"world": {"network": network}}, seed=3).metrics == madsim.run(town, seed=3).metrics
+    assert (
+        madsim.run({"world": {"network": network}}, seed=3).metrics
+        == madsim.run(town, seed=3).metrics
+    )
 
 
 def test_collisions_count_as_in_plain_sumo(town):
     routes = town.with_name("town.rou.xml")
     reckless = 'length="4" tau="0.2" decel="9" apparentDecel="1" emergencyDecel="9"'
-    routes.write_text(routes.read_text().replace('length="4"', reckless).replace('period="4"', 'period="1"'))
+    routes.write_text(
+        routes.read_text().replace('length="4"', reckless).replace('period="4"', 'period="1"')
+    )
     for action, ours in ("teleport", "teleport"), ("warn", "continue"):
         expected = plain_sumo(town, "--seed=1", "--end=300", f"--collision.action={action}")
-        metrics = madsim.run(town, seed=1, overrides={"steps": 300, "world.collisions": ours}).metrics
+        metrics = madsim.run(
+            town, seed=1, overrides={"steps": 300, "world.collisions": ours}
+        ).metrics
         assert expected["collisions"] > 0
         assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
 
 
 def test_a_users_folder_is_left_as_it_was_and_outputs_go_where_asked(town, tmp_path):
-    town.write_text(town.read_text().replace("</conf", '<tripinfo-output value="trips.xml"/></conf'))
+    town.write_text(
+        town.read_text().replace("</conf", '<tripinfo-output value="trips.xml"/></conf')
+    )
     town.with_name("trips.xml").write_text("last week's results")
     before = snapshot(town.parent)
     madsim.run(town)

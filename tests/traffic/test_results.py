@@ -10,7 +10,9 @@ from support import ring, spy
 
 @pytest.mark.parametrize("seed", range(3))
 def test_one_automated_car_removes_the_wave_and_saves_fuel(seed):
-    waves, smooth = (madsim.run(name, seed=seed).metrics for name in ("ring-waves", "ring-smoothing"))
+    waves, smooth = (
+        madsim.run(name, seed=seed).metrics for name in ("ring-waves", "ring-smoothing")
+    )
     assert waves["speed_std"] > 2.5
     assert smooth["speed_std"] < 0.5
     assert smooth["fuel_per_km"] <= 0.6 * waves["fuel_per_km"]
@@ -29,7 +31,10 @@ def test_sumos_safe_speed_hides_the_wave():
 
 @pytest.mark.parametrize(("share", "low", "high"), [(0, 10, 24), (0.3, 33, 40)])
 def test_automated_cars_raise_the_humans_fuel_economy_on_the_highway(share, low, high):
-    runs = [madsim.run("highway-smoothing", seed=s, overrides={"groups.av.share": share}) for s in range(12)]
+    runs = [
+        madsim.run("highway-smoothing", seed=s, overrides={"groups.av.share": share})
+        for s in range(12)
+    ]
     assert low < mean(run.metrics["human.mpg"] for run in runs) < high
     assert all(run.metrics["backlog"] > 0 for run in runs)
 
@@ -55,9 +60,14 @@ def test_a_model_settles_at_its_equilibrium(behaviour, speed):
 
 
 def slow_and_fast(fast):
-    slow = {"count": 4, "behaviour": {"kind": "idm", "speed": 8}}
+    slow = {"count": 2, "behaviour": {"kind": "idm", "speed": 8}}
     scenario = ring(1500, slow=slow, fast={"count": 1, "behaviour": fast})
-    scenario["world"]["network"] = {"kind": "ring", "length": 900, "lanes": 3}
+    scenario["world"]["network"] = {
+        "kind": "ring",
+        "length": 900,
+        "lanes": 2,
+        "placement": "blocks",
+    }
     scenario["metrics"] = {"changes": {"kind": "squared", "signal": "lane_change", "reduce": "sum"}}
     return madsim.run(scenario).metrics
 

@@ -38,7 +38,9 @@ def test_a_running_sumo_gives_the_same_run(town, expected, tmp_path):
 
 
 def test_a_sumo_that_is_not_there_is_named_in_seconds(tmp_path):
-    (tmp_path / "attach.yaml").write_text("world: {network: {kind: running, port: 8813}, timeout: 8}")
+    (tmp_path / "attach.yaml").write_text(
+        "world: {network: {kind: running, port: 8813}, timeout: 8}"
+    )
     done = offline(f"{MADSIM} run attach.yaml")
     assert done.returncode == 2
     assert "no SUMO answered on 127.0.0.1:8813" in done.stderr

@@ -13,12 +13,15 @@ from typing import Any
 
 from madsim.errors import SimulatorError
 
+SYSTEM_PACKAGES = "libatomic1 libgl1 libx11-6 libxext6 libxrender1"
 DOMAINS = ("lane", "simulation", "vehicle")
 
 _users: "weakref.WeakSet[Libsumo]" = weakref.WeakSet()
 
 
 def mend(problem: str) -> str:
+    if "shared object" in problem:
+        return f"{problem}; on Debian or Ubuntu, mend it with: apt install {SYSTEM_PACKAGES}"
     packages = " ".join(
         f"'{name}==1.28.*'" for name in ("eclipse-sumo", "libsumo", "traci", "sumolib")
     )

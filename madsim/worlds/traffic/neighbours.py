@@ -117,7 +117,9 @@ def _follower(
             reach = behind + measures[before, LENGTH]
             todo[count, 0], todo[count, 1] = before, reach
             count += 1
-            at = np.searchsorted(keys, measures[before, OFFSET] + measures[before, LENGTH] + 0.5) - 1
+            at = (
+                np.searchsorted(keys, measures[before, OFFSET] + measures[before, LENGTH] + 0.5) - 1
+            )
             while at >= 0 and state[order[at], LANE] == before:
                 if reach - cars[order[at], 0] < best_gap and _heads_for(order[at], edge, state):
                     best, best_gap = order[at], reach - cars[order[at], 0]
@@ -159,7 +161,18 @@ def find_neighbours(
                     leader_gap = cars[leader, 0] - cars[leader, 1] - cars[me, 0]
                 else:
                     leader, leader_gap, drop = _leader(
-                        me, lane, first, cars, order, keys, state, table, measures, links, sight, todo
+                        me,
+                        lane,
+                        first,
+                        cars,
+                        order,
+                        keys,
+                        state,
+                        table,
+                        measures,
+                        links,
+                        sight,
+                        todo,
                     )
                     if side == 0:
                         values[row, DROP] = drop

@@ -1,0 +1,78 @@
+"""A world from outside madsim that holds many copies: dots that walk along a line."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from madsim.quantities import Action, Metric, Signal
+from madsim.randomness import fraction
+from madsim.worlds.frame import ALIVE, ENTERED, LEFT, RUNNING, SERIAL, TERMINATED
+from madsim.worlds.interface import World, WorldSpec
+
+
+class Dots(WorldSpec):
+    """An episode ends when any dot passes the goal."""
+
+    batched: ClassVar = True
+    group_defaults: ClassVar = {
+        "behaviour": "random",
+        "act": "pace",
+        "observe": "place",
+        "reward": "progress",
+    }
+    default_state: ClassVar = ["progress"]
+
+    goal: float = 3.0
+
+    def own_signals(self):
+        return {
+            "progress": Signal("m", "From the start."),
+            "place": Signal("m", "In the plane.", size=2),
+        }
+
+    def actions(self):
+        return {"pace": Action("m", "Forward and sideways.", -1, 1, size=2)}
+
+    def metrics(self):
+        return {
+            "furthest": Metric("m", "Of any dot.", ("progress",), lambda progress: progress.max)
+        }
+
+    def implied_groups(self, groups):
+        return {} if groups else {"dots": {"count": 1}}
+
+    def open(self, frame):
+        return DotsWorld(frame)
+
+
+class DotsWorld(World):
+    def __init__(self, frame):
+        super().__init__(frame)
+        self.goals = np.zeros(frame.copies)
+        self.progress, self.place = frame.columns["progress"].start, list(frame.columns["place"])
+        frame.dt = 1.0
+
+    def reset(self, copies, seeds, setups):
+        frame = self.frame
+        for copy, seed, setup in zip(copies, seeds, setups):
+            self.goals[copy], frame.status[copy] = setup.spec.goal, RUNNING
+            for name, group in setup.groups.items():
+                slots = frame.values[frame.rows(name)][copy :: frame.copies]
+                slots[:] = 0
+                slots[: group.count, [ALIVE, ENTERED]] = 1
+                slots[:, SERIAL] = np.arange(len(slots))
+                slots[: group.count, self.place[1]] = fraction(seed, 0)
+
+    def step(self, recycle):
+        frame = self.frame
+        copy = np.arange(len(frame.values)) % frame.copies
+        frame.values[np.ix_(frame.active[copy], [ENTERED, LEFT])] = 0
+        moving = frame.active[copy] & (frame.values[:, ALIVE] > 0)
+        frame.values[np.ix_(moving, self.place)] += np.nan_to_num(frame.commands[moving])
+        frame.values[:, self.progress] = frame.values[:, self.place[0]]
+        frame.status[copy[moving & (frame.values[:, self.progress] > self.goals[copy])]] = (
+            TERMINATED
+        )
+
+    def remove(self, rows):
+        self.frame.values[rows, ALIVE], self.frame.values[rows, LEFT] = 0, 1

@@ -1,0 +1,75 @@
+"""Runs each page's examples in order, and holds its tables to the code.
+
+A block that starts with `# NAME.EXT` is saved as that file. Other `python` and `bash` blocks are run.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from madsim import plugins
+from madsim.scenario.schema import Group, Plan
+from madsim.worlds.traffic import spec
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(python|bash|yaml)\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
+def test_the_examples_run(page, town):
+    shutil.copytree(town.parent, ".", dirs_exist_ok=True)
+    Path(town.name).rename("city.sumocfg")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for language, code in blocks(page):
+        if file := re.match(r"# (\S+\.\w+)\n", code):
+            Path(file[1]).write_text(code)
+            language, code = "bash", f"madsim check {file[1]}" if language == "yaml" else "true"
+        command = {"python": [sys.executable, "-c"], "bash": ["bash", "-ec"]}[language]
+        done = subprocess.run(
+            [*command, code], env=environment, capture_output=True, text=True, timeout=200
+        )
+        assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / target if target else page).read_text()
+        headings = re.findall(r"^#+ (.*)", text, re.M)
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+        ]
+
+
+def test_every_key_and_name_is_documented():
+    text = "".join(page.read_text() for page in PAGES)
+    world = spec.Traffic(kind="sumo")
+    models = [
+        Plan,
+        Group,
+        spec.Traffic,
+        spec.Vehicles,
+        spec.Assists,
+        spec.Vehicle,
+        *spec.NETWORKS.values(),
+    ]
+    names = {name for model in models for name in model.model_fields} - {"file"}
+    names |= {
+        *world.actions(),
+        *world.metrics(),
+        *plugins.registered("behaviour"),
+        *plugins.registered("term"),
+    }
+    names |= {name for name in world.signals() if not name.startswith(("left_", "right_"))}
+    assert [name for name in names if not re.search(rf"[`{{ ]{name}[`:]", text)] == []

@@ -1,0 +1,27 @@
+"""Other libraries learn from a scenario whose agents come and go."""
+
+import subprocess
+import sys
+
+import pytest
+
+import madsim
+from support import ROOT
+
+
+@pytest.mark.parametrize(("example", "steps"), [("sb3_merge.py", 4096), ("torchrl_merge.py", 200)])
+def test_the_example_collects_from_cars_that_come_and_go(example, steps):
+    lines = subprocess.check_output(
+        [sys.executable, ROOT / "examples" / example], text=True
+    ).splitlines()
+    collected, occupied = (int(line.rpartition(" ")[2]) for line in lines[-2:])
+    assert collected == steps
+    assert 100 < occupied < 2000
+
+
+def test_sb3_trains_on_a_gym_env():
+    from stable_baselines3 import PPO
+
+    with madsim.gym_env("merge", flat=True, overrides={"repeat": 5}) as env:
+        model = PPO("MlpPolicy", env, n_steps=128, device="cpu", seed=0).learn(128)
+    assert len(model.ep_info_buffer) > 0
