@@ -20,6 +20,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python benchmarks/traffic.py
+	$(BIN)/python benchmarks/server.py
 
 # Pins whatever .venv holds now. Torch's own CUDA packages differ by platform, so they stay free.
 lock:

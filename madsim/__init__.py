@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from madsim.errors import (
     ActionError,
     MadsimError,
+    RoomError,
     ScenarioError,
+    ServerError,
     SimulatorError,
     UsageError,
     UserCodeError,
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from madsim.behaviour import Behaviour, GroupBehaviour
     from madsim.envs.gym import gym_env
     from madsim.envs.parallel import parallel_env
+    from madsim.envs.remote import connect
     from madsim.envs.vector import vector_env
     from madsim.runs.result import Result
     from madsim.runs.running import run
@@ -25,6 +28,7 @@ _HOMES = {
     "Behaviour": "madsim.behaviour",
     "GroupBehaviour": "madsim.behaviour",
     "Result": "madsim.runs.result",
+    "connect": "madsim.envs.remote",
     "gym_env": "madsim.envs.gym",
     "parallel_env": "madsim.envs.parallel",
     "run": "madsim.runs.running",
@@ -37,10 +41,13 @@ __all__ = [
     "GroupBehaviour",
     "MadsimError",
     "Result",
+    "RoomError",
     "ScenarioError",
+    "ServerError",
     "SimulatorError",
     "UsageError",
     "UserCodeError",
+    "connect",
     "gym_env",
     "parallel_env",
     "run",

@@ -31,6 +31,20 @@ class UsageError(MadsimError, RuntimeError):
     """A call that cannot be carried out now, such as a step before a reset."""
 
 
+class ServerError(MadsimError, RuntimeError):
+    """The server is silent or refused a request, or other players kept a client waiting."""
+
+
+class RoomError(ServerError):
+    """The room is gone: its worker died, the server closed it, or the client was given up."""
+
+
+def error_named(name: object) -> type[MadsimError]:
+    """The class of an error that another process reported."""
+    kinds = [*MadsimError.__subclasses__(), RoomError]
+    return next((kind for kind in kinds if kind.__name__ == name), MadsimError)
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is no known `what`, and offer the nearest name or else the choices."""
     names = sorted(known)

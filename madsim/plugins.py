@@ -4,12 +4,15 @@ import importlib
 import sys
 from functools import cache, lru_cache, reduce
 from importlib.metadata import EntryPoint, entry_points
+from inspect import ismethod
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from madsim.errors import describe, unknown
-from madsim.settings import Mistake, existing_file
+from madsim.settings import Mistake, Untrusted, existing_file
+
+UNSAVED = "<unsaved>"
 
 
 @cache
@@ -24,8 +27,14 @@ def find(what: str, text: str) -> tuple[Any, str]:
     if text in registered(what):
         return registered(what)[text].load(), str(text)
     source, _, name = text.rpartition(":")
+    if isinstance(text, Untrusted):
+        raise Mistake(unknown(what, text, registered(what)))
     if text.endswith(".py"):
         raise Mistake(f"say which {what} of the file is meant, as in {text}:name")
+    if source == UNSAVED:
+        raise Mistake(
+            f"{name} was a Python object that no file holds; give it again as an override"
+        )
     if not source:
         raise Mistake(unknown(what, text, registered(what)))
     file = existing_file(source, text) if source.endswith(".py") else None
@@ -40,10 +49,15 @@ def find(what: str, text: str) -> tuple[Any, str]:
         raise Mistake(f"in {source}, {unknown(what, name, own)}") from None
 
 
-def name_of(target: Any) -> str:
-    """A name that `find` takes back to a class or function given as an object."""
-    named = target if hasattr(target, "__qualname__") else type(target)
-    return f"{named.__module__}:{named.__qualname__}"
+def name_of(target: Any, whole: bool = True) -> str:
+    """A name that `find` takes back to a class or function, or refuses if none would do.
+
+    An object is not `whole` if it holds more than its name and its settings say.
+    """
+    if whole and "<" not in getattr(target, "__qualname__", "<") and not ismethod(target):
+        return f"{target.__module__}:{target.__qualname__}"
+    named = getattr(target, "func", target)
+    return f"{UNSAVED}:{getattr(named, '__name__', type(named).__name__)}"
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, get_origin, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model, model_validator
 
@@ -20,10 +20,14 @@ class Located(str):
     folder: Path
 
     @classmethod
-    def at(cls, text: str, place: str, folder: Path) -> "Located":
+    def at(cls, text: str, place: str, folder: Path) -> Self:
         located = cls(text)
         located.place, located.folder = place, folder
         return located
+
+
+class Untrusted(Located):
+    """Text from a server's client. It can pick a registered name, but never a file or a module."""
 
 
 class Mistake(ValueError):
@@ -36,6 +40,8 @@ class Mistake(ValueError):
 
 def absolute(path: str | Path, written_as: object) -> Path:
     """`path` from the folder of the file that holds `written_as`, or from the working one."""
+    if isinstance(written_as, Untrusted):
+        raise Mistake("a client cannot name a file on the server")
     folder = written_as.folder if isinstance(written_as, Located) else Path.cwd()
     return (folder / Path(path).expanduser()).resolve()
 
@@ -89,6 +95,9 @@ class Settings(BaseModel):
             kind = cls.model_fields[key].annotation
             if isinstance(value, bool) and kind in (int, float, int | None, float | None):
                 raise Mistake(f"expected a number, not {str(value).lower()}", key)
+            free_text = kind in (str, str | None, Any) and key not in ("kind", "signal")
+            if isinstance(value, Untrusted) and free_text:
+                raise Mistake("a client cannot set free text on the server", key)
             if isinstance(value, str | Path) and kind in (Path, Path | None):
                 checked[key] = absolute(value, value)
         return checked

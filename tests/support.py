@@ -44,20 +44,32 @@ def write_town(folder):
 
 def plain_sumo(config, *options):
     """The figures of the `sumo` program itself, by madsim's names; None if it refuses the files."""
-    statistics = Path("plain-statistics.xml").resolve()
+    statistics, trips = Path("plain-statistics.xml").resolve(), Path("plain-trips.xml").resolve()
     command = [program("sumo"), "-c", config, "--statistic-output", statistics, "--precision=6"]
-    command += ["--duration-log.statistics", "--output-prefix=", *map(str, options)]
+    command += [
+        "--tripinfo-output",
+        trips,
+        "--output-prefix=",
+        "--human-readable-time=false",
+        *map(str, options),
+    ]
     if subprocess.run(command, capture_output=True).returncode:
         return None
     found = {element.tag: element.attrib for element in ElementTree.parse(statistics).getroot()}
-    trips = found["vehicleTripStatistics"]
+    ended = [
+        trip
+        for trip in ElementTree.parse(trips).iter("tripinfo")
+        if float(trip.get("arrival")) >= 0
+    ]
     return {
         "departed": int(found["vehicles"]["inserted"]),
-        "arrived": int(found["vehicles"]["inserted"]) - int(found["vehicles"]["running"]),
+        "arrived": len(ended),
         "backlog": int(found["vehicles"]["waiting"]),
         "collisions": int(found["safety"]["collisions"]),
         "teleports": int(found["teleports"]["total"]),
-        "mean_trip_duration": float(trips["duration"]) if int(trips["count"]) else None,
+        "mean_trip_duration": np.mean([float(trip.get("duration")) for trip in ended])
+        if ended
+        else None,
     }
 
 

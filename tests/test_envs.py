@@ -48,7 +48,7 @@ def test_every_vehicle_of_a_users_town_can_be_taken_over(town):
 
 @pytest.mark.parametrize("fixed", [False, True])
 def test_observations_and_states_lie_in_their_spaces(fixed):
-    signals = list(madsim.parallel_env("merge").game.simulation.frame.signals)
+    signals = list(madsim.parallel_env("merge").scenario.plan.world.signals())
     overrides = {"steps": 400, "history": 1, "groups.av.observe": signals, "state": signals}
     with madsim.parallel_env("merge", fixed=fixed, overrides=overrides) as env:
         env.reset(seed=0)

@@ -148,3 +148,9 @@ def test_draws_are_standard_and_unrelated_across_agents_and_ticks(seed, source):
     assert (now.mean(), now.std(), (now**4).mean() / 10) == pytest.approx((0, 1, 0.3), abs=0.12)
     assert abs(np.corrcoef(now, then)[0, 1]) < 0.1
     assert abs(np.corrcoef(now[1:], now[:-1])[0, 1]) < 0.1
+
+
+def test_noise_on_an_action_that_the_seat_does_not_use_is_a_mistake():
+    overrides = {"warmup": 0, "groups.av.action_noise": {"acceleration": 1}}
+    with pytest.raises(madsim.ActionError, match="av_0, step 0: speed is given, but action_noise"):
+        madsim.run("ring-smoothing", overrides=overrides)

@@ -217,6 +217,7 @@ def test_a_bad_action_from_a_behaviour_names_the_agent(action, message):
 @pytest.mark.parametrize(
     ("term", "message"),
     [
+        (lambda cars: cars.speed.mean(), "use group_mean"),
         (lambda cars: cars.speed[:1], r"gave the shape \(1,\)"),
         (lambda cars: np.where(cars.serial == 1, np.inf, 0), "for av_1"),
         (lambda cars: 1 // 0, r"ZeroDivisionError.*\n.*test_user_code.py"),
@@ -241,3 +242,20 @@ def test_shipped_terms_take_any_signal():
     result = madsim.run(scenario)
     assert result.steps == 5
     assert [result.metrics[name] for name in terms] == pytest.approx([2, 4, 0.25])
+
+
+class Configured(madsim.Behaviour):
+    gain: float = 1.0
+
+    def act(self, me):
+        return self.gain
+
+
+def test_a_kept_run_replays_an_object_or_says_that_it_cannot():
+    plain, stateful = Configured(gain=0.5), Configured()
+    stateful.weights = [1, 2]
+    expected = madsim.run(ring(car={"count": 1}), seats={"car": plain}, out="plain").metrics
+    assert madsim.run("plain").metrics == expected
+    madsim.run(ring(car={"count": 1}), seats={"car": stateful}, out="stateful")
+    with pytest.raises(madsim.ScenarioError, match="Configured was a Python object"):
+        madsim.run("stateful")

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from madsim.cli import check, doctor, listing, new, run
+from madsim.cli import check, doctor, join, keys, listing, new, run, serve, status
 from madsim.errors import MadsimError
 
 app = typer.Typer(
@@ -20,6 +20,10 @@ app.command("list")(listing.command)
 app.command("check")(check.command)
 app.command("new")(new.command)
 app.command("doctor")(doctor.command)
+app.command("serve")(serve.command)
+app.command("join")(join.command)
+app.command("status")(status.command)
+app.command("keys")(keys.command)
 
 
 def _show_version(asked: bool) -> None:

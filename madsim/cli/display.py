@@ -1,5 +1,7 @@
 """Tables, charts and the progress bar. Text goes in as `Text`, so that it is never markup."""
 
+import json
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +15,6 @@ from rich.text import Text
 if TYPE_CHECKING:
     from madsim.runs import running
     from madsim.runs.result import Result
-    from madsim.scenario.scenario import Scenario
 
 BARS = "▁▂▃▄▅▆▇█"
 CHART_WIDTH = 48
@@ -44,8 +45,8 @@ def show_table(
 
 
 @contextmanager
-def progress_bar(scenario: "Scenario") -> Iterator["running.Progress"]:
-    screen, episodes = console(stderr=True), scenario.plan.episodes
+def progress_bar() -> Iterator["running.Progress"]:
+    screen = console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -61,7 +62,7 @@ def progress_bar(scenario: "Scenario") -> Iterator["running.Progress"]:
     ) as bar:
         task = bar.add_task("starting", total=None)
 
-        def show(episode: int, ticks: int, length: int | None) -> None:
+        def show(episode: int, episodes: int, ticks: int, length: int | None) -> None:
             text = f"episode {episode + 1} of {episodes}, " * (episodes > 1) + f"tick {ticks:,}"
             done = episode + ticks / length if length else 0
             bar.update(task, description=text, completed=done, total=episodes if length else None)
@@ -69,44 +70,49 @@ def progress_bar(scenario: "Scenario") -> Iterator["running.Progress"]:
         yield show
 
 
-def show_result(scenario: "Scenario", result: "Result", out: Path | None) -> None:
-    screen, plan, metrics = console(), scenario.plan, result.metrics
-    screen.print(Text.assemble((result.scenario, "bold"), f"  {plan.description}".rstrip()))
+def report(result: "Result", out: Path | None, as_json: bool) -> None:
+    for warning in result.warnings:
+        print(warning, file=sys.stderr)
+    if as_json:
+        print(json.dumps(result.summary()))
+    else:
+        _show_result(result, out)
+
+
+def _show_result(result: "Result", out: Path | None) -> None:
+    screen, about, metrics = console(), result.about, result.metrics
+    description, groups = about.resolved["description"], about.resolved["groups"]
+    screen.print(Text.assemble((result.scenario, "bold"), f"  {description}".rstrip()))
     episodes = f"{result.episodes} episodes, " * (result.episodes > 1)
-    rate = f"{result.steps / result.seconds:,.0f} a second"
-    screen.print(
-        f"seed {result.seed}, {episodes}{result.steps:,} steps in {result.seconds:.2f} s ({rate})"
-    )
+    rate = f"{result.seconds:.2f} s ({result.steps / result.seconds:,.0f} a second)"
+    screen.print(f"seed {result.seed}, {episodes}{result.steps:,} steps in {rate}")
     screen.print("; ".join(f"{who}: {player}" for who, player in result.players.items()))
+    for number, episode in enumerate(result.by_episode, 1):
+        for who, spans in episode.taken_over.items():
+            late = f"{who} was late in episode {number}: its behaviour played"
+            screen.print(
+                f"{late} {sum(end - start for start, end in spans):,} steps, from {spans[0][0]:,}"
+            )
     screen.print()
-    if _show_timeline(scenario, result):
+    if _show_timeline(result):
         screen.print()
 
-    units = {name: metric.unit for name, metric in plan.world.metrics().items()}
-    prefixes = {"all": ""} | {name: f"{name}." for name in plan.groups}
-    if len(plan.groups) == 1:
-        del prefixes["all"]
+    prefixes = {"all": ""} if len(groups) > 1 else {}
+    prefixes |= {name: f"{name}." for name in groups}
     rows = [
-        (
-            name,
-            units.get(name, ""),
-            *(_number(metrics.get(prefix + name)) for prefix in prefixes.values()),
-        )
-        for name in [*units, *plan.metrics, "return"]
+        (name, unit, *(_number(metrics.get(prefix + name)) for prefix in prefixes.values()))
+        for name, unit in (about.units | {"return": ""}).items()
     ]
     show_table(["metric", "unit", *prefixes], rows, numbers_from=2)
-    window = plan.window.ticks(plan.steps)
-    if window != range(plan.steps or window.stop):
-        screen.print(
-            f"\nMetrics cover steps {window.start:,} to {window.stop:,}; returns cover them all."
-        )
+    if about.window:
+        start, end = about.window
+        until = "the end" if end >= result.by_episode[0].steps else f"{end:,}"
+        screen.print(f"\nMetrics cover step {start:,} to {until}; returns cover all steps.")
     if out:
-        screen.print(
-            f"Kept in {out}. To replay it: madsim run {out / 'scenario.yaml'}", soft_wrap=True
-        )
+        screen.print(f"Kept in {out}.", soft_wrap=True)
 
 
-def _show_timeline(scenario: "Scenario", result: "Result") -> bool:
+def _show_timeline(result: "Result") -> bool:
     samples, screen = result.timeline, console()
     if len(samples) < 2:
         return False
@@ -114,8 +120,7 @@ def _show_timeline(scenario: "Scenario", result: "Result") -> bool:
     bins = [
         samples[i * len(samples) // width : (i + 1) * len(samples) // width] for i in range(width)
     ]
-    name = scenario.plan.world.default_state[0]
-    unit = scenario.plan.world.signals()[name].unit
+    name, unit = result.about.charted
     labels = {"mean": f"mean {name}  ", "spread": f"{name} spread  "}
     indent = max(map(len, labels.values()))
     for field, label in labels.items():

@@ -30,7 +30,7 @@ def command(as_json: options.Json = False) -> None:
 def _examine(world: str) -> dict[str, Any]:
     from madsim.cli.check import trial
     from madsim.errors import MadsimError, describe
-    from madsim.runs.folder import versions
+    from madsim.runs.result import versions
     from madsim.scenario.loading import load
 
     try:

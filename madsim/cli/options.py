@@ -29,6 +29,12 @@ Seats = Annotated[
     ),
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the run in this folder.")]
+Address = Annotated[
+    str, typer.Argument(metavar="ADDRESS", help="The server's, as tcp://HOST:PORT or ipc://PATH.")
+]
+Key = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your key file, for a server that has keys.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -1,8 +1,10 @@
 """madsim run"""
 
 import contextlib
-import json
 import sys
+from typing import Annotated
+
+import typer
 
 from madsim.cli import options
 
@@ -15,23 +17,28 @@ def command(
     sets: options.Sets = None,
     seats: options.Seats = None,
     out: options.Out = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run it on this server.")
+    ] = None,
+    key: options.Key = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a scenario and print its metrics."""
-    from madsim.cli.display import progress_bar, show_result
+    from madsim.cli.display import progress_bar, report
     from madsim.runs.running import run
-    from madsim.scenario.loading import load
 
     overrides = options.assignments(
         scenario, "--set", sets, seed=seed, episodes=episodes, steps=steps
     )
-    with contextlib.redirect_stdout(sys.stderr):  # a behaviour's prints are no result
-        loaded = load(scenario, options.assignments(scenario, "--seat", seats), overrides)
-        with progress_bar(loaded) as progress:
-            result = run(loaded, out=out, progress=progress)
-    for warning in result.warnings:
-        print(warning, file=sys.stderr)
-    if as_json:
-        print(json.dumps(result.summary()))
-    else:
-        show_result(loaded, result, out)
+    seated = options.assignments(scenario, "--seat", seats)
+    # A behaviour's prints are no result.
+    with contextlib.redirect_stdout(sys.stderr), progress_bar() as progress:
+        if server is None:
+            result = run(scenario, out=out, seats=seated, overrides=overrides, progress=progress)
+        else:
+            from madsim.runs.joining import join
+            from madsim.wire.client import Link
+
+            opening = {"scenario": scenario, "seats": seated, "overrides": overrides}
+            result = join(Link(server, key), opening, {}, out, progress)
+    report(result, out, as_json)

@@ -22,6 +22,9 @@ class Share(NamedTuple):
     only: list[int] | None
     without: list[int]
 
+    def serials(self, size: int) -> list[int]:
+        return self.only or sorted(set(range(size)).difference(self.without))
+
 
 class Report(NamedTuple):
     """One env step, for the agents that acted in it and then those that have just come."""
@@ -43,6 +46,7 @@ class Caller:
         self.share = share
         self.rows = _NO_ROWS
         """The agents that must act in the next step."""
+        self._changes = -1
         self.overflow = np.zeros(group.frame.copies, np.int64)
         self._turned_away: set[tuple[int, int]] = set()
 
@@ -52,27 +56,36 @@ class Caller:
         past = [*present, *spaces.bounds_of(group.actions.values()), spaces.UNBOUNDED]
         # A past that has not happened yet is all zeros.
         self.bounds = present + [(min(low, 0), max(high, 0)) for low, high in past] * history
-        self.action_space = (spaces.flat_action_space if flat else spaces.action_space)(
-            group.actions
-        )
+        self.action_space = spaces.action_space(group.actions, flat)
 
         columns = group.frame.command_columns
         self._acted = [column for name in group.actions for column in columns[name]]
-        self.momentary = [c for n, a in group.actions.items() if a.momentary for c in columns[n]]
+        momentary = [c for n, a in group.actions.items() if a.momentary for c in columns[n]]
+        self._momentary = np.array(momentary, np.int64)
         self._past = np.zeros((0, history, len(past)), np.float32) if history else None
         self._latest = np.zeros((0, len(past)), np.float32)
 
-    def give(self, actions: Any, rows: Ints) -> None:
+    def give(self, actions: Any) -> None:
         """Take an action for each of `rows`, or the same as a list or array for each name."""
-        group = self.group
-        group.held_commands.fill(np.nan)
+        group, rows = self.group, self.rows
         if not len(rows):
             return
+        group.held_commands[rows] = np.nan
         for name, values in self._by_name(actions, rows).items():
             group.writer.for_agents(group.held_commands, name, values, rows)
         if self._past is not None:
             width = len(self.terms.columns)
             self._latest[rows, width:-1] = group.held_commands[rows][:, self._acted]
+
+    def hold(self) -> None:
+        """Keep the actions for a further tick, apart from those that happen once."""
+        self.group.held_commands[self.rows[:, None], self._momentary] *= 0  # NaN stays NaN
+
+    def lend(self, lent: bool) -> None:
+        """Hand the agents to their behaviours, or take them back."""
+        self.group.held[self.rows] = not lent
+        self.group.held_commands[self.rows] = np.nan
+        self.group.assign()
 
     def release(self, copies: Ints) -> None:
         """Forget the agents of copies that have been reset."""
@@ -84,8 +97,8 @@ class Caller:
         group = self.group
         rows = acted = self.rows
         left = None
-        if group.changed:
-            group.changed = False
+        if group.changes != self._changes:
+            self._changes = group.changes
             newcomers = self._newcomers()
             group.rewards[newcomers] = 0
             rows = np.concatenate([acted, newcomers])
@@ -95,7 +108,7 @@ class Caller:
             group.held_commands[rows[left]] = np.nan
             group.assign()
         rewards = group.rewards[rows]
-        group.rewards.fill(0)
+        group.rewards[rows] = 0
         extras = self.terms.extras(group.perceived)
         observations = gather(group.perceived_values, extras, self.terms.columns, rows)
         if self._past is not None:

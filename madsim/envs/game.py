@@ -1,6 +1,7 @@
 """A simulation with some seats held by a caller: what every env face is built on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,38 +45,39 @@ def controlled(scenario: Scenario, control: Control) -> dict[str, Share]:
 
 
 class Game:
-    def __init__(
-        self,
-        scenario: Scenario,
-        shares: dict[str, Share],
-        fixed: bool,
-        flat: bool,
-        copies: range = range(1),
-    ) -> None:
+    def __init__(self, scenario: Scenario, copies: range = range(1)) -> None:
         self.simulation = simulation = Simulation(scenario, copies)
-        plan = scenario.plan
-        self.repeat, self.fixed = plan.repeat, fixed
-        self.callers: dict[str, Caller] = {}
-        try:
-            for name, share in shares.items():
-                capacity = scenario.capacity(name) if fixed else None
-                group = simulation.groups[name]
-                self.callers[name] = Caller(group, share, capacity, plan.history, flat)
-            self._state_columns = [
-                ALIVE,
-                *(c for name in plan.state for c in simulation.frame.columns[name]),
-            ]
-        except BaseException:
-            simulation.close()
-            raise
+        self.scenario, plan = scenario, scenario.plan
+        self.repeat = plan.repeat
+        self.callers: list[Caller] = []
+        columns = simulation.frame.columns
+        self._state_columns = [ALIVE, *(column for name in plan.state for column in columns[name])]
         bounds = spaces.bounds_of(simulation.frame.signals.values())
         slot = [(min(bounds[c][0], 0), max(bounds[c][1], 0)) for c in self._state_columns]
         self._state_slots = {name: scenario.capacity(name) for name in plan.groups}
         self.state_space = spaces.box(slot * sum(self._state_slots.values()))
 
-    def reset(self, seed: int | None, copies: Ints | None = None) -> None:
+    def seat(self, shares: Mapping[str, Share], fixed: bool, flat: bool) -> dict[str, Caller]:
+        """Callers, by group, who take these agents from the next reset on."""
+        scenario, groups = self.scenario, self.simulation.groups
+        callers = {
+            name: Caller(
+                groups[name],
+                share,
+                scenario.capacity(name) if fixed else None,
+                scenario.plan.history,
+                flat,
+            )
+            for name, share in shares.items()
+        }
+        self.callers.extend(callers.values())
+        return callers
+
+    def reset(self, seed: int | None, copies: Ints | None = None, state: Any = None) -> None:
+        if state is not None:
+            raise UsageError(f"the world {self.scenario.plan.world.kind} cannot start from a state")
         self.simulation.reset(seed, copies)
-        for caller in self.callers.values():
+        for caller in self.callers:
             caller.release(self.simulation.all_copies if copies is None else copies)
 
     def require_episode(self) -> None:
@@ -100,10 +102,11 @@ class Game:
 
     def metrics(self, copy: int = 0) -> Metrics:
         self.require_episode()
-        metrics = self.simulation.metrics(copy)
-        if self.fixed:
-            metrics |= {f"{n}.overflow": float(c.overflow[copy]) for n, c in self.callers.items()}
-        return metrics
+        fixed = [caller for caller in self.callers if caller.capacity]
+        overflows = {
+            f"{caller.group.name}.overflow": float(caller.overflow[copy]) for caller in fixed
+        }
+        return self.simulation.metrics(copy) | overflows
 
 
 def step(games: Sequence[Game]) -> None:
@@ -111,8 +114,8 @@ def step(games: Sequence[Game]) -> None:
     for tick in range(games[0].repeat):
         if tick == 1:
             for game in games:
-                for caller in game.callers.values():
-                    caller.group.held_commands[:, caller.momentary] *= 0  # NaN stays NaN
+                for caller in game.callers:
+                    caller.hold()
         running = [game.simulation for game in games if not game.simulation.finished]
         for simulation in running:
             simulation.decide(tick == 0)

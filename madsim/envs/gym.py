@@ -6,7 +6,7 @@ import gymnasium
 
 from madsim.arrays import Array
 from madsim.envs.game import controlled
-from madsim.envs.parallel import ScenarioEnv, parallel_env
+from madsim.envs.parallel import LocalEnv, parallel_env
 from madsim.errors import UsageError
 from madsim.scenario.loading import Changes, Source, load
 from madsim.simulation.loop import Metrics
@@ -24,15 +24,14 @@ def gym_env(
     """A Gymnasium env for one agent: by default the first that the scenario's `control` names."""
     loaded = load(scenario, seats, overrides)
     group, share = next(iter(controlled(loaded, agent).items()))
-    serials = share.only or range(len(share.without) + 1)
-    name = f"{group}_{next(serial for serial in serials if serial not in share.without)}"
+    name = f"{group}_{share.serials(loaded.sizes[group])[0]}"
     return SeatEnv(parallel_env(loaded, [name], render_mode, flat=flat), name)
 
 
 class SeatEnv(gymnasium.Env[Array, Any]):
     """An episode runs from the agent's entry until it leaves or the scenario ends."""
 
-    def __init__(self, env: ScenarioEnv, agent: str) -> None:
+    def __init__(self, env: LocalEnv, agent: str) -> None:
         self.env, self.agent = env, agent
         self.observation_space = env.observation_space(agent)
         self.action_space = env.action_space(agent)

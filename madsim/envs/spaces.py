@@ -23,8 +23,10 @@ def bounds_of(quantities: Iterable[Signal | Action]) -> Bounds:
     return [(each.low, each.high) for each in quantities for _ in range(each.size)]
 
 
-def action_space(actions: Mapping[str, Action]) -> spaces.Space[Any]:
+def action_space(actions: Mapping[str, Action], flat: bool) -> spaces.Space[Any]:
     """One action's own space, or a Dict of several."""
+    if flat:
+        return _flat_action_space(actions)
     parts: dict[str, spaces.Space[Any]] = {
         name: spaces.Discrete(_choices(action)) if action.discrete else box(bounds_of([action]))
         for name, action in actions.items()
@@ -32,7 +34,7 @@ def action_space(actions: Mapping[str, Action]) -> spaces.Space[Any]:
     return spaces.Dict(list(parts.items())) if len(parts) > 1 else next(iter(parts.values()))
 
 
-def flat_action_space(actions: Mapping[str, Action]) -> spaces.Box:
+def _flat_action_space(actions: Mapping[str, Action]) -> spaces.Box:
     """The actions side by side, a choice as one score for each option."""
     scores = (-1.0, 1.0)
     return box(

@@ -50,10 +50,11 @@ class VectorEnv:
         self._games: list[Game] = []
         with ExitStack() as opened:
             for span in self._spans:
-                self._games.append(Game(scenario, shares, True, flat, span))
+                self._games.append(Game(scenario, span))
                 opened.enter_context(self._games[-1].simulation)
+            callers = [game.seat(shares, True, flat) for game in self._games]
             self._opened = opened.pop_all()
-        self._slots = {name: [Slots(game.callers[name]) for game in self._games] for name in shares}
+        self._slots = {name: [Slots(each[name]) for each in callers] for name in shares}
 
         self.groups = list(shares)
         self.slots = {name: slots[0].shape[1] for name, slots in self._slots.items()}
@@ -128,7 +129,7 @@ class VectorEnv:
                 caller = slots.caller
                 places = slots.places(caller.rows) + span.start * self.slots[name]
                 picked = {action: table[places] for action, table in tables.items()}
-                caller.give(picked.get("", picked), caller.rows)
+                caller.give(picked.get("", picked))
 
     def _tables(self, group: str, given: Any) -> dict[str, Floats]:
         """A group's actions with a row for each copy and slot; under '' unless they are a Dict."""

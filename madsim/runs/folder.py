@@ -3,28 +3,31 @@
 import io
 import json
 import os
-import platform
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
 from madsim.errors import UsageError
 from madsim.runs.result import Result
-from madsim.worlds.interface import WorldSpec
 
 VERSION = 1
 SCENARIO, VERSIONS, SUMMARY = FILES = "scenario.yaml", "versions.json", "summary.json"
 
 
-def versions(world: WorldSpec) -> dict[str, str]:
-    ours = {name: version(name) for name in ("madsim", "numpy", "numba")}
-    return ours | world.versions() | {"python": platform.python_version()}
+def keeping(out: str | Path | None, play: Callable[[], Result]) -> Result:
+    """Play, and keep the result in `out` if that is given."""
+    if out is None:
+        return play()
+    _prepare(Path(out))
+    result = play()
+    _save(result, Path(out))
+    return result
 
 
-def prepare(folder: Path) -> None:
+def _prepare(folder: Path) -> None:
     """Make sure, before the run, that its result can be kept and will replace nothing."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -37,12 +40,12 @@ def prepare(folder: Path) -> None:
             raise UsageError(f"{folder} already holds {name}; choose another folder")
 
 
-def save(result: Result, folder: Path) -> None:
+def _save(result: Result, folder: Path) -> None:
     """The summary goes last, so a folder that has one is whole."""
-    prepare(folder)
+    _prepare(folder)
     yaml, scenario = YAML(), io.StringIO()
     yaml.width = 4096
-    yaml.dump(json.loads(json.dumps(result.resolved)), scenario)
+    yaml.dump(json.loads(json.dumps(result.about.resolved | {"seed": result.seed})), scenario)
     summary = {
         "version": VERSION,
         **result.summary(),

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from madsim.runs import folder
-from madsim.runs.result import Episode, Result, Sample
+from madsim.runs.result import About, Episode, Result, Sample, players
 from madsim.scenario.loading import Changes, Source, load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.loop import Simulation
 from madsim.worlds.frame import ALIVE
 
-Progress = Callable[[int, int, int | None], None]
-"""Told the episode, the ticks done in it and its length if known, warm-up included."""
+Progress = Callable[[int, int, int, int | None], None]
+"""Told the episode, how many there are, the ticks done in it, and its length if known."""
 
 SAMPLES = 120
 
@@ -34,28 +34,12 @@ def run(
     loaded = load(
         scenario, seats, {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
     )
-    if out is not None:
-        folder.prepare(Path(out))
-    result = _play(loaded, progress)
-    if out is not None:
-        folder.save(result, Path(out))
-    return result
-
-
-def players(scenario: Scenario) -> dict[str, str]:
-    plan = scenario.plan
-    lineups = {name: group.behaviour for name, group in plan.groups.items()} | plan.seats
-    names = {who: lineup.name for who, lineup in lineups.items()}
-    for keys in (distribution.keys for distribution in scenario.distributions):
-        chosen = keys[2:] == ("behaviour",) and keys[1] not in plan.seats
-        if chosen or (keys[0] == "seats" and len(keys) == 2):
-            names[str(keys[1])] = "drawn each episode"
-    return names
+    return folder.keeping(out, lambda: _play(loaded, progress))
 
 
 def _play(scenario: Scenario, progress: Progress | None) -> Result:
     seed = scenario.plan.seed or 0
-    versions = folder.versions(scenario.plan.world)
+    about = About.of(scenario)
     episodes: list[Episode] = []
     timeline: list[Sample] = []
     warnings: list[str] = []
@@ -70,22 +54,13 @@ def _play(scenario: Scenario, progress: Progress | None) -> Result:
                 if number == 0:
                     _sample(simulation, timeline)
                 if progress:
-                    progress(number, int(simulation.ticks[0]) + warmup, length)
+                    progress(
+                        number, scenario.plan.episodes, int(simulation.ticks[0]) + warmup, length
+                    )
             warnings = warnings if number else simulation.world.warnings()
             played = int(simulation.seeds[0]), int(simulation.ticks[0]), simulation.metrics()
             episodes.append(Episode(*played))
-    resolved = scenario.resolved() | {"seed": seed}
-    return Result(
-        scenario.name,
-        seed,
-        seconds,
-        episodes,
-        players(scenario),
-        versions,
-        resolved,
-        warnings,
-        timeline,
-    )
+    return Result(about, seed, seconds, episodes, players(scenario), warnings, timeline)
 
 
 def _advance(simulation: Simulation, ticks: int) -> float:

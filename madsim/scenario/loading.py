@@ -75,14 +75,14 @@ def _read(name: str, chain: tuple[Path, ...]) -> dict[str, Any]:
     place = f"{name.place}: extends: " if isinstance(name, Located) else ""
     try:
         file = shipped().get(name) or absolute(name, name)
-        if file.is_dir():
+        if (file / "scenario.yaml").is_file():
             file /= "scenario.yaml"
         found = file.is_file()
     except (OSError, ValueError, RuntimeError) as error:
         raise ScenarioError(f"{place}cannot open {name!r:.100}: {error}") from None
     if not found:
-        folder = Path(name).parent
-        nearby = [str(folder / f.name) for f in file.parent.glob("*") if _is_scenario(f)]
+        shown, folder = (Path(name), file) if file.is_dir() else (Path(name).parent, file.parent)
+        nearby = [str(shown / each.name) for each in folder.glob("*") if _is_scenario(each)]
         raise ScenarioError(place + unknown("scenario or file", name, [*shipped(), *nearby]))
     if file in chain or len(chain) > MAX_EXTENDS:
         raise ScenarioError(f"{place}{name} extends itself, or over {MAX_EXTENDS} other scenarios")

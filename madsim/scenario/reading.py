@@ -1,5 +1,6 @@
 """YAML as plain maps and lists, whose keys and texts know where they were written."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -97,6 +98,8 @@ class _Reader:
             return [self.value(item, depth + 1) for item in node.value]
         if isinstance(node.value, str) and kind in ("str", "timestamp", "value", "merge"):
             return self.text(node)
+        if kind == "int" and re.fullmatch(r"0\d+", str(node.value)):
+            return self.text(node)  # an id such as 007, or still 7 where a number is wanted
         if isinstance(node.value, str) and kind in ("null", "bool", "int", "float"):
             try:
                 return self.yaml.constructor.construct_object(node)

@@ -33,7 +33,7 @@ class Reference:
 
     @property
     def name(self) -> str:
-        return self.kind.rpartition(":")[2].rpartition(".")[2]
+        return name_in(self.kind)
 
     @property
     def type(self) -> Any:
@@ -88,6 +88,14 @@ class Reduction(Settings):
     reduce: Literal["mean", "sum", "min", "max", "std"] = "mean"
 
 
+def name_in(written: Any) -> str:
+    """The short name of a behaviour or term as it is written, without loading it."""
+    if isinstance(written, list):
+        return " + ".join(map(name_in, written))
+    kind = written.get("kind", "drawn") if isinstance(written, dict) else written
+    return str(kind).rpartition(":")[2].rpartition(".")[2]
+
+
 def split_kind(value: Any, what: str) -> tuple[Any, dict[str, Any]]:
     """`name` or `{kind: name, ...}` as the name and its settings."""
     if not isinstance(value, dict):
@@ -118,11 +126,12 @@ def _behaviour(value: Any, info: ValidationInfo) -> Reference:
     if not (isinstance(cls, type) and issubclass(cls, Player)):
         raise Mistake(f"{kind!r} is no subclass of madsim.Behaviour or madsim.GroupBehaviour")
     if issubclass(cls, Driver) and cls.world != _world(info).kind:
-        raise Mistake(f"{kind} drives only in the world {cls.world}")
+        raise Mistake(f"{kind} drives only inside the simulator of the world {cls.world}")
     if target is not cls:
         if settings:
             raise Mistake("an instance takes no further settings; give its class instead")
         settings = {k: v for k, v in vars(target).items() if k in settings_model(cls).model_fields}
+        name = plugins.name_of(cls, whole=len(settings) == len(vars(target)))
     return Reference(name or plugins.name_of(cls), target, _checked(cls, settings))
 
 

@@ -32,7 +32,8 @@ class Scenario:
         written = self._written(self.plan) if self.distributions else {}
         self._whole = [type(value_at(written, d.keys)) is int for d in self.distributions]
 
-        plans = [self.plan, *(plan for variants in self._variants for plan in variants)]
+        self.plans = plans = [self.plan, *(plan for each in self._variants for plan in each)]
+        """One for each option of each random value."""
         self.isolated = any(plan.world.fragile() for plan in plans)
         self.longest_warmup = max(plan.warmup for plan in plans)
         self.counts: dict[str, int | None] = {}

@@ -122,6 +122,9 @@ class Plan(Settings):
         return Setup(self.world, self.groups, ticks, [d for d in drivers if d is not None])
 
 
+_KEYS = {*Plan.model_fields, *Group.model_fields}
+
+
 def world_spec(value: Any) -> WorldSpec:
     """Check the value of `world`."""
     given = {"kind": DEFAULT_WORLD, **value} if isinstance(value, dict) else value or DEFAULT_WORLD
@@ -136,7 +139,7 @@ def world_spec(value: Any) -> WorldSpec:
 
 def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
     """Check the rest of a scenario against its world, and fill in the world's defaults."""
-    groups = {} if tree.get("groups") is None else tree["groups"]
+    groups: Any = {} if tree.get("groups") is None else tree["groups"]
     if not isinstance(groups, dict) or len(groups) > MAX_GROUPS:
         raise Mistake(f"expected a map of up to {MAX_GROUPS} groups by name", "groups")
     for name in groups:
@@ -145,21 +148,27 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
             raise Mistake(f"a group's name has {rule}", "groups", name)
 
     def filled(groups: dict[str, Any]) -> dict[str, Any]:
-        given = {name: {} if group is None else group for name, group in groups.items()}
-        defaults = dict(world.group_defaults)
-        return {name: defaults | g if isinstance(g, dict) else g for name, g in given.items()}
+        return {name: _with_defaults(group, world.group_defaults) for name, group in groups.items()}
 
     defaults = {"steps": world.default_steps(), "state": list(world.default_state)}
-    given = {key: value for key, value in tree.items() if value is not None or key not in defaults}
+    given = _with_defaults(tree, defaults) | {"world": world, "groups": filled(groups)}
     model, group_reader = _models(world.members)
     context = {"world": world}
-    plan = model.model_validate(
-        defaults | given | {"world": world, "groups": filled(groups)}, context=context
-    )
+    plan = model.model_validate(given, context=context)
     implied = group_reader.validate_python(
         filled(world.implied_groups(plan.groups)), context=context
     )
     return plan.model_copy(update={"groups": {**plan.groups, **implied}})
+
+
+def _with_defaults(given: Any, defaults: Mapping[str, Any]) -> Any:
+    """A key that is left empty counts as left out."""
+    if not isinstance(given, dict | None):
+        return given
+    kept = {
+        key: value for key, value in (given or {}).items() if value is not None or key not in _KEYS
+    }
+    return {**defaults, **kept}
 
 
 def seat_of(who: str, sizes: Mapping[str, int]) -> tuple[str, int | None]:

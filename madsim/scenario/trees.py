@@ -53,7 +53,7 @@ def split_key(dotted: Located) -> Keys:
     parts = re.split(r"\.(?!py:)", dotted)
     if not all(parts):
         raise ScenarioError(f"{dotted.place}: {str(dotted)!r} is no dotted key")
-    return tuple(Located.at(part, dotted.place, dotted.folder) for part in parts)
+    return tuple(dotted.at(part, dotted.place, dotted.folder) for part in parts)
 
 
 def replaced(tree: Any, keys: Keys, value: Any) -> Any:

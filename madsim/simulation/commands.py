@@ -1,6 +1,7 @@
 """Checks actions, whoever gives them, and writes them into a table of commands."""
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,6 +44,11 @@ class CommandWriter:
             array = np.concatenate([self.one(name, v, row, size) for v, row in zip(values, rows)])
         if (bad := _write(table, rows, array.ravel(), self.rules[name], True)) >= 0:
             raise self._refusal(name, rows[bad], array.reshape(-1, size)[bad])
+
+    def by_row(self, table: Floats, given: Mapping[str, Mapping[int, Any]]) -> None:
+        """Write actions that differ from agent to agent: for each name, a value by row."""
+        for name, values in given.items():
+            self.for_agents(table, name, list(values.values()), np.fromiter(values, np.int64))
 
     def error(self, row: int, problem: str) -> ActionError:
         return ActionError(f"{self.group.agent_name(row)}, {self.group.moment(row)}: {problem}")

@@ -25,6 +25,11 @@ def add_observation_noise(group: "Group", table: Floats) -> None:
 def add_action_noise(group: "Group") -> None:
     for name, deviation in group.settings.action_noise.items():
         action, columns = group.frame.actions[name], group.frame.command_columns[name]
+        for other in set(action.excludes) - group.settings.action_noise.keys():
+            given = ~np.isnan(group.commands[:, group.frame.command_columns[other].start])
+            if given.any():
+                problem = f"{other} is given, but action_noise has only {name}; add {other} to it"
+                raise group.writer.error(int(given.argmax()), problem)
         _add_noise(
             group, group.commands, f"action {name}", columns, deviation, action.low, action.high
         )

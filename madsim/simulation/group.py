@@ -29,8 +29,8 @@ class Group:
         self.delay: Delay | None = None
         self.standby = False
         """Whether behaviours keep acting, unheard, for the agents that a caller holds."""
-        self.changed = False
-        """Somebody has entered or left since a caller last looked."""
+        self.changes = 0
+        """Goes up whenever somebody enters or leaves."""
         self.entries = np.zeros(frame.copies, np.int64)
 
         self.keys: Ints = np.empty(0, np.int64)
@@ -163,7 +163,7 @@ class Group:
             if len(own := rows[self.homes[rows] == index]):
                 for part in seat.parts:
                     part.start(own)
-        self.changed = True
+        self.changes += 1
         self.assign()
 
 

@@ -98,9 +98,7 @@ class _AgentPart(_Part):
                 named = actions if isinstance(actions, dict) else {self.default: actions}
                 for name, value in named.items():
                     given[name][row] = value
-        for name, values in given.items():
-            rows = np.fromiter(values, np.int64)
-            group.writer.for_agents(group.commands, name, list(values.values()), rows)
+        group.writer.by_row(group.commands, given)
 
 
 def _part(group: "Group", reference: Reference) -> _GroupPart | _AgentPart:

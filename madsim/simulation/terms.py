@@ -50,7 +50,8 @@ class TermTable:
     def _checked(self, term: Reference, width: int, view: GroupView) -> Floats:
         values = self._call(term, view)
         if values.ndim == 0:
-            values = np.full(len(view), values)
+            advice = "for the mean over the agents that are present, use group_mean(values)"
+            raise UserCodeError(f"{self._place(term)} gave one number, not one a row; {advice}")
         if len(values) != len(view) or values.size != len(view) * width:
             wanted = f"{width} number{'s' * (width > 1)} for each of {len(view)} rows"
             raise UserCodeError(f"{self._place(term)} gave the shape {values.shape}, not {wanted}")

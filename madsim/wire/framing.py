@@ -1,6 +1,7 @@
 """One message is one msgpack map, in which an array is an extension value."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import msgpack
@@ -15,6 +16,11 @@ MAX_DIMENSIONS = 4
 
 def pack(message: dict[str, Any]) -> bytes:
     return msgpack.packb(message, default=_encode)
+
+
+def pack_plain(message: dict[str, Any]) -> bytes:
+    """With arrays as lists, which any language reads."""
+    return msgpack.packb(message, default=_listed)
 
 
 def unpack(data: bytes) -> dict[str, Any]:
@@ -36,6 +42,14 @@ def _encode(value: Any) -> Any:
         data = value.astype(TYPES[code], copy=False).tobytes()
         return msgpack.ExtType(ARRAY, msgpack.packb([code, value.shape, data]))
     raise TypeError(f"cannot send a {type(value).__name__}")
+
+
+def _listed(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"cannot send {value!r:.80}")
 
 
 def _decode(code: int, payload: bytes) -> Any:

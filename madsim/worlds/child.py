@@ -38,11 +38,12 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"TMPDIR": str(folder)},
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "TMPDIR": str(folder)},
                 start_new_session=True,  # Ctrl-C is for the parent to handle
             )
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PAIR)
         self.socket.set(zmq.LINGER, 0)
+        self.socket.set(zmq.SNDHWM, 0)  # senders bound their own queues, and none may be dropped
         self.socket.set(zmq.RECONNECT_IVL, 10)
         self.socket.set(zmq.RCVTIMEO, POLL_MILLISECONDS)
         self.close = weakref.finalize(self, _end, self.process, self.socket, folder, os.getpid())

@@ -70,6 +70,13 @@ class WorldSpec(Settings):
         """Whether these settings could crash the simulator, which then gets its own process."""
         return False
 
+    def reach(self) -> object:
+        """All that decides which files, ports and programs the world uses.
+
+        A server's client cannot change it.
+        """
+        return self.kind, self.timeout
+
     def busy(self) -> bool:
         """Whether this process can hold no further world of this kind just now."""
         return False

@@ -6,9 +6,8 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from madsim import errors
 from madsim.arrays import Ints
-from madsim.errors import MadsimError, SimulatorError
+from madsim.errors import MadsimError, SimulatorError, error_named
 from madsim.worlds.child import Child
 from madsim.worlds.frame import COMMON_SIGNALS, Frame
 from madsim.worlds.interface import Setup, World, WorldSpec
@@ -109,7 +108,7 @@ class WorldProxy(World):
             raise self._failure(f"the simulator gave no answer in {waited} {doing}") from None
         self._awaited = None
         if "error" in reply:
-            raise self._failure(reply["message"], getattr(errors, reply["error"]))
+            raise self._failure(reply["message"], error_named(reply["error"]))
         for group, slots in reply["slots"].items():
             self.frame.grow(group, slots)
         self.frame.values[:, self._columns] = reply["values"]

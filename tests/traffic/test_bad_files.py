@@ -62,7 +62,7 @@ def test_no_damage_to_a_network_crashes_python(town):
 
 
 def test_paths_with_spaces_and_accents_work(town, tmp_path):
-    folder = shutil.copytree(town.parent, tmp_path / "Città vecchia (2)")
+    folder = shutil.copytree(town.parent, tmp_path / "Città vecchia, 100%25 (2)")
     (folder / "town.net.xml").rename(folder / "réseau 1.net.xml")
     edit(folder / town.name, "town.net.xml", "réseau 1.net.xml")
     expected = madsim.run(town, seed=1).metrics

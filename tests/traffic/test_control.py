@@ -24,7 +24,11 @@ def test_groups_pick_by_type_distribution_flow_id_count_and_share(town):
 
 @pytest.mark.parametrize(
     ("group", "message"),
-    [({"type": "lory"}, "did you mean 'lorry'"), ({"ids": ["major"]}, "did you mean 'mayor'")],
+    [
+        ({"type": "lory"}, "did you mean 'lorry'"),
+        ({"ids": ["major"]}, "groups.mine.ids: .*did you mean 'mayor'"),
+        ({"ids": [60.40]}, "in quotes"),
+    ],
 )
 def test_a_type_or_id_that_the_files_lack_is_a_mistake(town, group, message):
     with pytest.raises(madsim.ScenarioError, match=message):
@@ -133,10 +137,20 @@ def test_lights_without_safe_speed_are_refused():
 def test_groups_are_placed_along_the_ring_as_asked(placement, order):
     def places(cars):
         angles[len(angles)] = (cars.heading - 1.5708) % 6.2832
-        return 0
+        return cars.alive
 
     angles = {}
     scenario = ring(1, a={"count": 3}, b={"count": 3}) | {"metrics": [places]}
     madsim.run(scenario, overrides={"world.network.placement": placement})
     cars = sorted((angle, name) for group, name in enumerate("ab") for angle in angles[group])
     assert "".join(name for _, name in cars) == order
+
+
+def test_no_vehicle_is_lost_on_a_short_ramp():
+    overrides = {
+        "steps": 500,
+        "world.network": {"kind": "merge", "inflow": 0, "ramp": 50, "ramp_inflow": 900},
+    }
+    assert madsim.run("merge", overrides=overrides).metrics["departed"] == 25
+    with pytest.raises(madsim.ScenarioError, match="entry_speed: to stop from this"):
+        madsim.run("merge", overrides=overrides | {"world.network.entry_speed": 20})

@@ -8,6 +8,7 @@ import pytest
 import sumo
 
 import madsim
+from madsim.scenario.loading import load
 from support import plain_sumo
 
 NETWORKS = ["a10kw", "bologna_acosta", "fkk_in", "i210", "ingolstadt1"]
@@ -56,7 +57,11 @@ def test_a_scenario_of_sumos_wheel_gives_plain_sumos_figures(games, config):
         with pytest.raises(madsim.MadsimError):
             madsim.run(games / config, seed=1)
         return
-    metrics = madsim.run(games / config, seed=1, overrides={"steps": steps}).metrics
+    scenario = load(games / config, overrides={"seed": 1, "steps": steps, "world.outputs": "out"})
+    scenario.isolated = (
+        config != "rail/test.sumocfg"
+    )  # spares its 430,000 empty steps the round trip
+    metrics = madsim.run(scenario).metrics
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
 
 
@@ -98,8 +103,10 @@ def test_a_users_folder_is_left_as_it_was_and_outputs_go_where_asked(town, tmp_p
     before = snapshot(town.parent)
     madsim.run(town)
     result = madsim.run(town, seed=4, overrides={"world.outputs": "kept"})
+    madsim.run(town, seed=4, overrides={"world.outputs": "kept", "steps": 5})
     assert snapshot(town.parent) == before
-    trips = (tmp_path / "kept/4.trips.xml").read_text()
+    assert (tmp_path / "kept/seed-4-2/trips.xml").exists()
+    trips = (tmp_path / "kept/seed-4/trips.xml").read_text()
     assert trips.count("<tripinfo ") == result.metrics["arrived"]
     assert trips.rstrip().endswith("</tripinfos>")
 
@@ -124,3 +131,27 @@ def test_a_tenth_of_bologna_on_idm_and_mobil_keeps_the_city_moving(networks, see
     assert mixed["teleports"] <= plain["teleports"]
     assert mixed["collisions"] == 0
     assert mixed["av.speed_overrides"] > 0 == mixed["vehicles.speed_overrides"]
+
+
+def test_trips_that_began_before_a_saved_state_keep_their_duration(town):
+    plain_sumo(
+        town,
+        "--end=61",
+        "--save-state.times=60",
+        f"--save-state.files={town.with_name('state.xml')}",
+    )
+    town.write_text(
+        town.read_text().replace(
+            "</conf", '<load-state value="state.xml"/><begin value="60"/></conf'
+        )
+    )
+    metrics, expected = madsim.run(town).metrics, plain_sumo(town)
+    for name in "arrived", "mean_trip_duration":
+        assert metrics[name] == pytest.approx(expected[name])
+
+
+def test_mesosim_runs_but_takes_no_commands(town):
+    meso = {"world.options": {"mesosim": True}}
+    assert madsim.run(town, overrides=meso).metrics["arrived"] == 101
+    with pytest.raises(madsim.ScenarioError, match="nobody can be taken over"):
+        madsim.run(town, seats={"vehicles": "idm"}, overrides=meso)

@@ -60,8 +60,13 @@ def test_a_model_settles_at_its_equilibrium(behaviour, speed):
 
 
 def slow_and_fast(fast):
-    slow = {"count": 2, "behaviour": {"kind": "idm", "speed": 8}}
-    scenario = ring(1500, slow=slow, fast={"count": 1, "behaviour": fast})
+    slow = {"count": 1, "behaviour": {"kind": "idm", "speed": 8}}
+    scenario = ring(
+        1500,
+        slow=slow,
+        beside={"count": 1, "behaviour": "idm"},
+        fast={"count": 1, "behaviour": fast},
+    )
     scenario["world"]["network"] = {
         "kind": "ring",
         "length": 900,

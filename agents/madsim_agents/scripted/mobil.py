@@ -16,11 +16,12 @@ class Mobil(IDMSettings):
     threshold: Annotated[float, non_negative("The least gain worth a change, m/s².")] = 0.2
     safe_braking: Annotated[float, positive("The most that it makes anyone brake, m/s².")] = 3.0
     right_bias: Annotated[float, non_negative("A bonus for the right-hand lane, m/s².")] = 0.0
-    pause: Annotated[float, non_negative("The least time between two changes, s.")] = 3.0
+    pause: Annotated[float, non_negative("The wait after a change or a refusal, s.")] = 3.0
 
     def act(self, agents: Any) -> dict[str, Array]:
         waiting = self.memory("waiting")
-        waiting[:] = np.where(agents.lane_change != 0, self.pause, waiting - self.dt)
+        tried = (agents.lane_change != 0) | agents.lane_overridden
+        waiting[:] = np.where(tried, self.pause, waiting - self.dt)
 
         speed, limit, gap, leader_speed = (
             agents.speed,

@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import unquote
@@ -33,8 +34,8 @@ class Config(Settings):
     kind: str
     file: File
 
-    def options(self) -> dict[str, Any]:
-        return {"configuration-file": self.file}
+    def options(self) -> dict[str, list[Path]]:
+        return {"configuration-file": [self.file]}
 
     def declared(self) -> dict[str, str]:
         """The options that the file sets."""
@@ -57,20 +58,18 @@ class Files(Settings):
     routes: Annotated[list[File], OneOrMore] = Field(default_factory=list)
     additional: Annotated[list[File], OneOrMore] = Field(default_factory=list)
 
-    def options(self) -> dict[str, Any]:
-        names = "net-file", "route-files", "additional-files"
-        return {name: ",".join(map(str, self.paths(name))) for name in names if self.paths(name)}
+    def options(self) -> dict[str, list[Path]]:
+        return {
+            "net-file": [self.net],
+            "route-files": self.routes,
+            "additional-files": self.additional,
+        }
 
     def declared(self) -> dict[str, str]:
         return {}
 
     def paths(self, option: str) -> list[Path]:
-        paths = {
-            "net-file": [self.net],
-            "route-files": self.routes,
-            "additional-files": self.additional,
-        }
-        return paths[option]
+        return self.options()[option]
 
     def title(self) -> str:
         return str(self.net)
@@ -103,8 +102,17 @@ def scenario_of(file: Path) -> dict[str, Any]:
     return {"world": world, "seed": int(seed) if seed.isdecimal() else SUMO_DEFAULT_SEED}
 
 
-def demand_of(files: Iterable[Path], demand: Demand | None = None, depth: int = 0) -> Demand:
-    demand = demand or Demand()
+def demand_of(network: Config | Files) -> Demand:
+    files = network.paths("additional-files") + network.paths("route-files")
+    return _demand(tuple((file, file.exists() and file.stat().st_mtime_ns) for file in files))
+
+
+@lru_cache(maxsize=4)
+def _demand(stamped: tuple[tuple[Path, int], ...]) -> Demand:
+    return _scanned((file for file, _ in stamped), Demand(), 0)
+
+
+def _scanned(files: Iterable[Path], demand: Demand, depth: int) -> Demand:
     for file in files:
         for element in elements(file):
             name = element.get("id", "")
@@ -116,7 +124,7 @@ def demand_of(files: Iterable[Path], demand: Demand | None = None, depth: int = 
                 inner = {member.get("id", "") for member in element.iter("vType")}
                 demand.types[name] = inner | set(element.get("vTypes", "").split())
             elif element.tag == "include" and depth < MAX_INCLUDES:
-                demand_of([file.parent / element.get("href", "")], demand, depth + 1)
+                _scanned([file.parent / element.get("href", "")], demand, depth + 1)
             if element.tag != "vType":
                 element.clear()
     return demand

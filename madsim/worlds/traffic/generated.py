@@ -4,13 +4,13 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from madsim.randomness import fraction, stream
-from madsim.settings import Settings
+from madsim.settings import Mistake, Settings
 
 Length = Annotated[float, Field(ge=20, le=1_000_000)]
 Lanes = Annotated[int, Field(ge=1, le=16)]
@@ -157,12 +157,25 @@ class Open(Generated):
 
     inflow: Inflow = 1200
     """Vehicles an hour for each entering lane."""
-    entry_speed: Annotated[float, Field(ge=0, le=100)] = 20
+    entry_speed: Annotated[float, Field(ge=0, le=100)] | None = None
+    """By default the fastest that is safe."""
     arrivals: Literal["even", "poisson"] = "even"
 
     @abstractmethod
     def demand(self) -> dict[str, tuple[str, float]]:
         """Each flow's route, and its vehicles an hour."""
+
+    @model_validator(mode="after")
+    def _check_entry_speed(self) -> Self:
+        """SUMO drops a vehicle that could not stop before the first junction, and goes on."""
+        speed = self.entry_speed or 0
+        if speed > self.speed_limit:
+            raise Mistake(f"this is over the speed limit of {self.speed_limit:g}", "entry_speed")
+        if (needed := 10 + speed + speed**2 / 9) > self._approach():
+            raise Mistake(
+                f"to stop from this, the way in must be {needed:.0f} m long", "entry_speed"
+            )
+        return self
 
     def traffic(self) -> Iterator[Element]:
         for name, (edges, per_hour) in self.demand().items():
@@ -172,11 +185,15 @@ class Open(Generated):
             rate = {"vehsPerHour": per_hour} if even else {"period": f"exp({per_hour / 3600:.9f})"}
             yield "route", {"id": name, "edges": edges}
             flow = {"id": name, "type": VEHICLE_TYPE, "route": name, "begin": 0, "end": FOREVER}
-            speed = min(self.entry_speed, self.speed_limit)
+            speed = "max" if self.entry_speed is None else self.entry_speed
             yield "flow", flow | rate | {"departLane": self._entry_lane(), "departSpeed": speed}
 
     def _entry_lane(self) -> str:
         return "random"
+
+    def _approach(self) -> float:
+        """The shortest way from an entry to where a vehicle may have to stop."""
+        return math.inf
 
 
 class Highway(Open):
@@ -204,6 +221,9 @@ class Merge(Open):
     ramp: Annotated[float, Field(ge=50, le=10_000)] = 200
     ramp_inflow: Inflow = 200
 
+    def _approach(self) -> float:
+        return self.ramp
+
     def demand(self) -> dict[str, tuple[str, float]]:
         main = self.inflow * self.lanes
         return {"main": ("before after", main), "ramp": ("ramp after", self.ramp_inflow)}
@@ -229,7 +249,6 @@ class Intersection(Open):
     arm: Annotated[float, Field(ge=50, le=10_000)] = 200
     speed_limit: Speed = 13.9
     inflow: Inflow = 300
-    entry_speed: Annotated[float, Field(ge=0, le=100)] = 10
     arrivals: Literal["even", "poisson"] = "poisson"
     turning: Annotated[float, Field(ge=0, le=1)] = 0.3
     """The share that turns, half each way."""
@@ -257,6 +276,9 @@ class Intersection(Open):
 
     def _entry_lane(self) -> str:
         return "best"
+
+    def _approach(self) -> float:
+        return self.arm
 
 
 def _arc(x: float, y: float, radius: float, start: float, end: float) -> str:

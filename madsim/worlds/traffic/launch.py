@@ -3,12 +3,15 @@
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from madsim.errors import ScenarioError, SimulatorError
+from madsim.randomness import stream
 from madsim.worlds.interface import Setup
 from madsim.worlds.traffic.connection import Connection, Libsumo, Traci, mend, program
 from madsim.worlds.traffic.files import Config, Files, Running, check_version
@@ -59,9 +62,8 @@ def _shared_options(spec: Traffic, seed: int) -> Options:
         "collision.action": spec.collisions and COLLISION_ACTIONS[spec.collisions],
     }
     # SUMO puts the prefix before each output's file name, so it has to climb to the root first.
-    outputs = spec.outputs or Path(tempfile.gettempdir())
-    outputs.mkdir(parents=True, exist_ok=True)
-    prefix = "../" * 64 + str(outputs).lstrip("/") + (f"/{seed}." if spec.outputs else "/output.")
+    outputs = _new_folder(spec.outputs, seed) if spec.outputs else Path(tempfile.gettempdir())
+    prefix = f"{'../' * 64}{str(outputs).lstrip('/')}/"
     return {name: value for name, value in chosen.items() if value is not None} | {
         "seed": seed % 2**31,
         "random": False,
@@ -71,12 +73,38 @@ def _shared_options(spec: Traffic, seed: int) -> Options:
     }
 
 
+def _new_folder(parent: Path, seed: int) -> Path:
+    try:
+        for number in count(1):
+            folder = parent / (f"seed-{seed}" + f"-{number}" * (number > 1))
+            with suppress(FileExistsError):
+                folder.mkdir(parents=True)
+                break
+    except OSError as error:
+        raise ScenarioError(f"cannot write outputs to {parent}: {error.strerror}") from None
+    return folder
+
+
+def _loadable(file: Path) -> Path:
+    """SUMO splits paths at commas and decodes %20, so reach such a folder through a link."""
+    if not {",", "%"} & set(str(file.parent)):
+        return file
+    link = Path(tempfile.gettempdir(), f"folder-{stream(str(file.parent))}")
+    if not link.is_symlink():
+        link.symlink_to(file.parent)
+    return link / file.name
+
+
 def _file_options(network: Config | Files, spec: Traffic, ticks: int | None) -> Options:
     from sumolib.miscutils import parseTime
 
     for net in network.paths("net-file"):
         check_version(net)
-    options = network.options()
+    options = {
+        name: ",".join(str(_loadable(file)) for file in files)
+        for name, files in network.options().items()
+        if files
+    }
     if ticks:  # flows without an end of their own stop at SUMO's
         declared = network.declared() | {k: str(v) for k, v in spec.options.items()}
         try:

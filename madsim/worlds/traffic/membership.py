@@ -1,12 +1,9 @@
 """Which group each departing vehicle joins."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
-from pathlib import Path
 
-from madsim.errors import ScenarioError, unknown
 from madsim.randomness import fraction, stream
-from madsim.worlds.traffic.files import Config, Demand, Files, demand_of
+from madsim.worlds.traffic.files import Config, Files, demand_of
 from madsim.worlds.traffic.spec import Traffic, Vehicles
 
 
@@ -28,9 +25,10 @@ class Membership:
         self.groups = dict(sorted(groups.items(), key=lambda item: _turn(item[1])))
         self.ids = {name: set(group.ids) for name, group in groups.items() if group.ids}
         self.types = {name: set(group.type) for name, group in groups.items() if group.type}
-        if (self.ids or self.types) and isinstance(spec.network, Config | Files):
-            files = spec.network.paths("additional-files") + spec.network.paths("route-files")
-            self._resolve(_demand(tuple((file, _stamp(file)) for file in files)))
+        if self.types and isinstance(spec.network, Config | Files):
+            members = demand_of(spec.network).types
+            for types in self.types.values():
+                types.update(*(members.get(kind, ()) for kind in list(types)))
 
     def group_of(self, vehicle: str, taken: Mapping[str, int], known: bool = True) -> str:
         """`taken` holds how many vehicles each group has had; `known`, that SUMO still has this."""
@@ -51,26 +49,6 @@ class Membership:
                 return name
         return name  # shares that add up to 1 only nearly
 
-    def _resolve(self, demand: Demand) -> None:
-        for name, types in self.types.items():
-            for missing in sorted(types - demand.types.keys()):
-                raise ScenarioError(f"groups.{name}.type: {unknown('type', missing, demand.types)}")
-            types.update(*(demand.types[kind] for kind in list(types)))
-        for name, ids in self.ids.items():
-            for missing in sorted(ids - demand.vehicles):
-                if missing.rpartition(".")[0] not in demand.vehicles:
-                    problem = unknown("vehicle or flow", missing, demand.vehicles)
-                    raise ScenarioError(f"groups.{name}.ids: {problem}")
-
 
 def _turn(group: Vehicles) -> tuple[bool, ...]:
     return not group.ids, not group.type, group.count is None, group.share is None
-
-
-def _stamp(file: Path) -> int:
-    return file.stat().st_mtime_ns if file.exists() else 0
-
-
-@lru_cache(maxsize=4)
-def _demand(stamped: tuple[tuple[Path, int], ...]) -> Demand:
-    return demand_of(file for file, _ in stamped)

@@ -37,6 +37,8 @@ from madsim.worlds.traffic.spec import Traffic
 
 INVALID = -1e9
 """SUMO gives -2^30 for a vehicle that is off the road."""
+PETROL = 742
+"""Milligrams in a millilitre, for a user's own SUMO that reports fuel by mass."""
 LIGHTS = {"y": 1, "Y": 1, "r": 2, "R": 2, "u": 2}
 _BLOCKERS = {"left": (0b100, 0b110), "right": (0b101, 0b111)}
 """`getNeighbors` modes for the followers and the leaders that block a change."""
@@ -75,6 +77,7 @@ class Sensors:
         if not spec.generated or spec.network != self._mapped:  # files may have changed
             self._graph, self._mapped = None, spec.network
         self._started = True
+        self._volumetric = sumo.simulation.getOption("emissions.volumetric-fuel") in ("true", "1")
         # Whether driving is the only way for a vehicle to get into another lane.
         self._orderly = spec.generated and not spec.options and spec.collisions != "teleport"
         self._choose_readers()
@@ -125,7 +128,10 @@ class Sensors:
         _store(self.frame.values, self.fleet.rows, COLUMN[signal], readings)
 
     def _fuel(self) -> None:
-        self._store("fuel", self._each(self.vehicle.getFuelConsumption))
+        fuel = self._each(self.vehicle.getFuelConsumption)
+        self._store(
+            "fuel", fuel if self._volumetric else np.where(fuel < INVALID, fuel, fuel / PETROL)
+        )
 
     def _distance(self) -> None:
         self._store("distance", self._each(self.vehicle.getDistance))

@@ -6,7 +6,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from madsim.errors import SimulatorError, unknown
 from madsim.quantities import Action, Metric, Signal
@@ -14,7 +14,7 @@ from madsim.settings import Mistake, OneOrMore, Settings
 from madsim.worlds.frame import Frame
 from madsim.worlds.interface import Members, World, WorldSpec
 from madsim.worlds.traffic import catalogue, connection
-from madsim.worlds.traffic.files import Config, Files, Running
+from madsim.worlds.traffic.files import Config, Demand, Files, Running, demand_of
 from madsim.worlds.traffic.generated import (
     FigureEight,
     Generated,
@@ -39,7 +39,15 @@ NETWORKS: dict[str, type[Settings]] = {
 PACKAGES = ("eclipse-sumo", "libsumo", "traci", "sumolib")
 
 Positive = Annotated[float, Field(gt=0, le=1000)]
-Names = Annotated[list[str], OneOrMore, Field(min_length=1)]
+
+
+def _id(value: Any) -> Any:
+    if isinstance(value, float):
+        raise Mistake("put this id in quotes, since YAML reads it as a number")
+    return value
+
+
+Names = Annotated[list[Annotated[str, BeforeValidator(_id)]], OneOrMore, Field(min_length=1)]
 
 
 def _network(value: Any) -> Settings:
@@ -163,20 +171,21 @@ class Traffic(WorldSpec):
 
     def assists_of(self, group: Vehicles) -> Assists:
         """A group's assists, with nothing left null."""
-        own = (self.assists, group.assists)
-        asked = {name: on for assists in own for name, on in assists if on is not None}
-        needs_cap = [name for name in ("right_of_way", "lights") if asked.get(name)]
-        capped = asked.get("safe_speed", bool(needs_cap) or not isinstance(self.network, Ring))
-        if not capped and (
-            clash := [
-                name
-                for name in needs_cap
-                if getattr(group.assists, name) or group.assists.safe_speed is None
-            ]
-        ):
-            raise Mistake(f"{clash[0]} works only with safe_speed")
-        rest = dict.fromkeys(Assists.model_fields, True) | asked | {"safe_speed": capped}
-        return Assists(**rest if capped else rest | {"right_of_way": False, "lights": False})
+        asked: dict[str, bool] = {}
+        for assists in self.assists, group.assists:
+            own = {name: on for name, on in assists if on is not None}
+            capping = [name for name in ("right_of_way", "lights") if own.get(name)]
+            if capping and not own.setdefault("safe_speed", asked.get("safe_speed", True)):
+                raise Mistake(f"{capping[0]} works only with safe_speed")
+            asked |= own
+        chosen = (
+            dict.fromkeys(Assists.model_fields, True)
+            | {"safe_speed": not isinstance(self.network, Ring)}
+            | asked
+        )
+        return Assists(
+            **chosen if chosen["safe_speed"] else chosen | {"right_of_way": False, "lights": False}
+        )
 
     def own_signals(self) -> dict[str, Signal]:
         return catalogue.signals(self.sight)
@@ -197,6 +206,10 @@ class Traffic(WorldSpec):
     def fragile(self) -> bool:
         unusual = self.vehicle and self.vehicle.emission_class != Vehicle().emission_class
         return bool(not self.generated or self.gui or self.options or unusual)
+
+    def reach(self) -> object:
+        files = None if self.generated else self.network
+        return super().reach(), files, self.gui, self.options, self.outputs
 
     def busy(self) -> bool:
         return connection.libsumo_in_use()
@@ -225,6 +238,8 @@ class Traffic(WorldSpec):
             for key in "type", "ids":
                 if self.generated and getattr(group, key):
                     raise Mistake("only a user's own network has these", "groups", name, key)
+            if isinstance(self.network, Config | Files) and (group.type or group.ids):
+                _check_names(name, group, demand_of(self.network))
         if isinstance(self.network, Loop):
             return self._placed_groups(self.network, groups)
         return _groups_for_the_rest(groups)
@@ -245,6 +260,17 @@ class Traffic(WorldSpec):
             problem = f"{total} vehicles do not fit on this {loop.kind}, which holds {room}"
             raise Mistake(problem, "groups", largest, "count")
         return {} if groups else {"vehicles": {"count": min(22, room // 2)}}
+
+
+def _check_names(name: str, group: Vehicles, demand: Demand) -> None:
+    for kind in group.type or ():
+        if kind not in demand.types:
+            raise Mistake(unknown("type", kind, demand.types), "groups", name, "type")
+    for vehicle in group.ids or ():
+        if demand.vehicles.isdisjoint((vehicle, vehicle.rpartition(".")[0])):
+            raise Mistake(
+                unknown("vehicle or flow", vehicle, demand.vehicles), "groups", name, "ids"
+            )
 
 
 def _groups_for_the_rest(groups: Mapping[str, Vehicles]) -> dict[str, dict[str, Any]]:

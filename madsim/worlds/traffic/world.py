@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from madsim.arrays import Ints
-from madsim.errors import SimulatorError
+from madsim.errors import ScenarioError, SimulatorError
 from madsim.worlds.frame import RUNNING, TIME, TRUNCATED, Frame
 from madsim.worlds.interface import Setup, World
 from madsim.worlds.roster import Roster
@@ -69,9 +69,11 @@ class TrafficWorld(World):
         self.controls = Controls(frame, vehicle, self.fleet, setup, self.roster.group_of)
         self.sensors.start(self.sumo, self.fleet, spec)
         self.ticks = 0
+        self.mesoscopic = simulation.getOption("mesosim") in ("true", "1")
         self.open_ended, self.end_time = setup.ticks is None, simulation.getEndTime()
         self.removes_crashed = (spec.collisions or (spec.generated and "remove")) == "remove"
         self.touching: set[frozenset[str]] = set()
+        self.teleports = self._teleports_so_far()
         self.flagged = False
 
         if isinstance(spec.network, Loop):
@@ -80,7 +82,11 @@ class TrafficWorld(World):
                 for serial in range(members.count):
                     self._enter(f"{group}_{serial}", group)
         else:
-            self._admit(vehicle.getIDList())
+            self._admit(vehicle.getIDList())  # those of a saved state
+            for name, row in self.roster.row_of.items():
+                frame.values[row, COLUMN["trip_time"]] = (
+                    simulation.getTime() - frame.dt - vehicle.getDeparture(name)
+                )
         self.fleet.follow(self.roster.row_of, [])
         self.sensors.read(0.0, frame.dt)
         self.flagged = False  # so that the first tick still shows these as departed
@@ -94,6 +100,10 @@ class TrafficWorld(World):
         controls.apply()
         if controls.commanded:
             controls.commanded = False
+            if self.mesoscopic:
+                raise ScenarioError(
+                    f"{self.spec.title()}: in SUMO's mesosim, nobody can be taken over"
+                )
             self.sensors.watch("lane")  # for lane_overridden
 
         simulation.step()
@@ -106,8 +116,8 @@ class TrafficWorld(World):
             if simulation.getCollidingVehiclesNumber() or self.touching
             else ()
         )
-        if simulation.getStartingTeleportNumber():
-            self._flag("teleported", simulation.getStartingTeleportIDList())
+        if crashed or simulation.getStartingTeleportNumber():
+            self._note_teleports(crashed)
         if departed or arrived:
             self._see_off(arrived, crashed)
         self.sensors.read(self.ticks * frame.dt, frame.dt)
@@ -161,6 +171,15 @@ class TrafficWorld(World):
         self._flag("collided", crashed)
         self._flag("at_fault", [pair[pair[0] not in self.roster.row_of] for pair in new])
         return crashed
+
+    def _note_teleports(self, crashed: Sequence[str]) -> None:
+        """As SUMO counts them: a crashed vehicle's at once, even if it is moved only later."""
+        before, self.teleports = self.teleports, self._teleports_so_far()
+        suspects = [*self.simulation.getStartingTeleportIDList(), *crashed]
+        self._flag("teleported", suspects[: self.teleports - before])
+
+    def _teleports_so_far(self) -> int:
+        return int(self.simulation.getParameter("", "stats.teleports.total"))
 
     def _flag(self, signal: str, names: Iterable[str]) -> None:
         for name in names:

@@ -1,0 +1,55 @@
+"""madsim serve"""
+
+import logging
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from madsim.wire.protocol import DEFAULT_ADDRESS
+
+
+def command(
+    bind: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="tcp://HOST:PORT or ipc://PATH.")
+    ] = DEFAULT_ADDRESS,
+    scenarios: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--scenario", metavar="FILE", help="Offer this too, by its name without the suffix."
+        ),
+    ] = None,
+    keys: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="From `madsim keys`. Needed for any address but loopback."
+        ),
+    ] = None,
+    max_rooms: Annotated[
+        int, typer.Option(min=1, max=200, metavar="N", help="Each is a process.")
+    ] = 32,
+    max_agents: Annotated[
+        int, typer.Option(min=1, metavar="N", help="In one room at a time.")
+    ] = 5000,
+    linger: Annotated[
+        float,
+        typer.Option(
+            min=1, metavar="SECONDS", help="How long a disconnected client keeps its seats."
+        ),
+    ] = 30,
+) -> None:
+    """Host worlds whose seats other processes can take."""
+    from madsim_server.door import Door
+    from madsim_server.offers import offered
+    from madsim_server.server import Limits, Server
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("madsim_server").setLevel(logging.INFO)
+    offers = offered(scenarios or [])
+    with Door(bind, keys) as door:
+        server = Server(door, offers, Limits(max_rooms, max_agents, linger))
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, lambda *_: server.stop())
+        print(f"Serving {len(offers)} scenarios on {door.address}", flush=True)
+        server.run()

@@ -1,0 +1,64 @@
+"""A run on a server, in which this process plays some seats or none."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from madsim.envs.remote import take_seats
+from madsim.runs import folder
+from madsim.runs.mirror import Mirror
+from madsim.runs.result import About, Episode, Result
+from madsim.runs.running import Progress
+from madsim.scenario.references import name_in
+from madsim.wire.client import Link, Message
+
+
+def join(
+    link: Link, opening: Message, local: Mapping[str, Any], out: Path | None, progress: Progress
+) -> Result:
+    """Play the seats in `local` with those behaviours, for as many episodes as the room has."""
+    behaviours = ", ".join(dict.fromkeys(map(name_in, local.values())))
+    name = f"{opening.get('name') or 'remote'} ({behaviours})"[:200]
+    claim = {"control": list(local), "view": "signals", "name": name}
+    with contextlib.closing(link):
+        return folder.keeping(
+            out, lambda: _play(link, take_seats(link, opening | claim), local, progress)
+        )
+
+
+def _play(link: Link, welcome: Message, local: Mapping[str, Any], progress: Progress) -> Result:
+    about, mirror = About(**welcome["about"]), Mirror(welcome, local)
+    count, length = about.resolved["episodes"], about.resolved["steps"]
+    results: list[Message] = []
+    seconds = 0.0
+
+    def show(step: int) -> None:
+        progress(len(results), count, step, length if isinstance(length, int) else None)
+
+    link.on_wait = show
+    while not results or results[-1]["episode"] + 1 < count:
+        first = not results
+        seed = (about.resolved["seed"] or 0) if first and welcome["opener"] else None
+        reply = link.request("reset", seed=seed, resume=first)
+        begin = time.perf_counter()
+        mirror.start(reply)
+        while reply["slots"]:
+            reply = link.request("step", actions=mirror.act(reply))
+            show(reply["step"])
+        results.append(link.request("result", finish=True))
+        seconds += time.perf_counter() - begin
+
+    seats = about.resolved["seats"] | mirror.scenario.resolved()["seats"]
+    about = replace(about, resolved=about.resolved | {"seats": seats})
+    episodes = [Episode(r["seed"], r["steps"], r["metrics"], r["taken_over"]) for r in results]
+    return Result(
+        about,
+        results[0]["run_seed"],
+        seconds,
+        episodes,
+        results[-1]["players"],
+        results[0]["warnings"],
+    )

@@ -1,0 +1,1 @@
+"""The server: rooms whose seats other processes take over ZMQ."""

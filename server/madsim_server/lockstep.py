@@ -1,0 +1,261 @@
+"""One room's episodes: the world moves when every seat has acted, or its deadline has passed."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from madsim.errors import ActionError, MadsimError, ServerError, UsageError
+from madsim.worlds.frame import ALIVE
+from madsim_server import requests
+from madsim_server.members import Member
+from madsim_server.replies import error_reply
+from madsim_server.seating import Seating
+
+Answer = Callable[[int, dict[str, Any]], None]
+"""Takes a client's number and its reply."""
+
+
+class Lockstep:
+    def __init__(self, seating: Seating, max_agents: int, answer: Answer) -> None:
+        self.seating, self.max_agents, self._send = seating, max_agents, answer
+        self.game, self.simulation = seating.game, seating.game.simulation
+        self.deadline = seating.terms.deadline
+        for group in self.simulation.groups.values():
+            group.standby = self.deadline is not None
+        self.episodes = self.ticks = 0
+        self.due_at: float | None = None
+        """When the seats that have not acted become late."""
+        self._table: list[Member] = []
+        """Those who began this episode, and may have left since."""
+        self._players: dict[str, Any] = {}
+        self._running = False
+        self._ticks_left = 0
+        """Of the env step under way."""
+        self._late: list[Member] = []
+
+    def hear(self, member: Member, request: requests.Request) -> None:
+        if member.request:
+            self._fail(member, ServerError("a newer request has replaced this one"))
+        member.request = request
+        try:
+            if isinstance(request, requests.Step):
+                self._hear_step(member, request)
+            elif isinstance(request, requests.Reset):
+                self._hear_reset(member, request)
+            elif isinstance(request, requests.State):
+                self._require_permission(member, "state()")
+                self._answer(member, {"state": self.game.state()[0]})
+            elif isinstance(request, requests.Result):
+                at_once = self.seating.may_see_all(member) and not request.finish
+                if member.playing and not at_once:
+                    raise UsageError("the result comes when your agents' episode is over")
+        except MadsimError as error:
+            self._fail(member, error)
+
+    def leave(self, member: Member) -> None:
+        if member.request:
+            self._fail(member, ServerError("a newer request has replaced this one"))
+        member.present = False
+        self.seating.remove(member)
+        if member.playing and self.deadline is None:
+            self._break_off(ServerError(f"{self._who(member)} left the room in mid-episode"))
+
+    def awaited(self) -> list[str]:
+        """The seats without which nothing goes on."""
+        members = self.seating.members.values()
+        if any(member.playing for member in members):
+            return [agent for member in self._due() for agent in self._seats(member)]
+        idle = [m for m in members if not isinstance(m.request, requests.Reset)]
+        if any(isinstance(m.request, requests.Result) for m in idle):
+            return []
+        return [*self.seating.names(self.seating.free), *(s for m in idle for s in self._seats(m))]
+
+    def advance(self) -> bool:
+        """Do the next thing that can be done. Returns whether there was any."""
+        try:
+            moved = self._tick() if self._wanted() else self._reset()
+            self._deliver()
+        except MadsimError as error:
+            self._break_off(error)
+            return False
+        return moved
+
+    def _hear_step(self, member: Member, request: requests.Step) -> None:
+        if member.bad_news:
+            raise member.bad_news
+        if member.unread or member.has_acted or member in self._late:
+            return  # these actions are for a step that has gone, so it gets the news instead
+        if not (member.playing and member.party.agents):
+            raise UsageError("no episode is under way: call reset()")
+        try:
+            member.party.give(request.actions)
+        except RecursionError:
+            raise ActionError("an action is nested too deeply") from None
+        member.has_acted = True
+
+    def _hear_reset(self, member: Member, request: requests.Reset) -> None:
+        if request.state is not None:
+            self._require_permission(member, "setting the state")
+        if member.playing and request.resume:
+            if not member.has_acted and member not in self._late:
+                member.unread = member.unread or member.last
+        elif member.playing:
+            member.request = None
+            self._break_off(UsageError(f"{self._who(member)} reset in mid-episode: call reset()"))
+            member.request = request
+        else:
+            member.unread = None
+
+    def _require_permission(self, member: Member, what: str) -> None:
+        if not self.seating.may_see_all(member):
+            raise UsageError(f"{what} needs every remote seat, or a room opened with share_state")
+
+    def _wanted(self) -> bool:
+        """Whether anybody needs this episode to go on."""
+        return self._running and any(
+            m.playing or (isinstance(m.request, requests.Result) and m.request.finish)
+            for m in self._table
+            if m.present
+        )
+
+    def _due(self) -> list[Member]:
+        """Those whose actions the next tick lacks."""
+        return [
+            m for m in self._table
+            if m.playing and m.party.agents and not m.has_acted
+            and (m.every_tick or not self._ticks_left)
+        ]  # fmt: skip
+
+    def _tick(self) -> bool:
+        due = self._due()
+        if any(member.present for member in due):
+            if self.deadline is None:
+                return False
+            self.due_at = self.due_at or time.monotonic() + self.deadline
+            if time.monotonic() < self.due_at:
+                return False
+        self.due_at = None
+        for member in due:
+            member.lend(True)
+        self._late += due
+
+        simulation, playing = self.simulation, [m for m in self._table if m.playing]
+        first = not self._ticks_left
+        if first:
+            held = any(m.party.agents and not m.every_tick for m in playing)
+            self._ticks_left = self.game.repeat if held else 1
+        for member in self._late:
+            member.note_takeover(int(simulation.ticks[0]))
+        simulation.tick(recycle=first)
+        self.ticks += 1
+        self._ticks_left = 0 if simulation.finished else self._ticks_left - 1
+        self._running = not simulation.finished
+        self._check_crowd()
+
+        for member in playing:
+            if self._ticks_left and not member.every_tick:
+                for caller in member.party.callers.values():
+                    caller.hold()
+                continue
+            if member in self._late:
+                self._late.remove(member)
+                member.lend(False)
+            member.collect(stepped=bool(member.party.agents))
+        return True
+
+    def _reset(self) -> bool:
+        members = list(self.seating.members.values())
+        asked = [m.request for m in members if isinstance(m.request, requests.Reset)]
+        if not members or self.seating.free or len(asked) < len(members):
+            return False
+        seed = asked[0].seed
+        known = self.simulation.plan.seed if seed is None and not self.episodes else seed
+        for member, request in zip(members, asked):
+            if request.seed not in (None, known):
+                self._fail(
+                    member, UsageError("the room's opener sets its seed, and has not set this one")
+                )
+                return False
+        state = next((request.state for request in asked if request.state is not None), None)
+        self._table, self._late, self._ticks_left, self.due_at = members, [], 0, None
+        try:
+            self.game.reset(seed, state=state)
+            self._check_crowd()
+            for member in members:
+                member.begin_episode()
+        except MadsimError as error:
+            for member in members:
+                self._fail(member, error)
+            raise
+        self._players, self._running = self.seating.players(), True
+        self.episodes += 1
+        return True
+
+    def _deliver(self) -> None:
+        for member in self.seating.members.values():
+            request = member.request
+            if isinstance(request, requests.Result):
+                self._deliver_result(member, request)
+            elif (
+                request
+                and member.unread
+                and member not in self._late
+                and (member.party.agents or not member.playing)
+            ):
+                self._answer(member, member.news())
+
+    def _deliver_result(self, member: Member, request: requests.Result) -> None:
+        """Metrics tell of the others' agents, so in mid-episode they need permission."""
+        simulation = self.simulation
+        if member.bad_news or member not in self._table or not simulation.ready:
+            self._fail(
+                member, member.bad_news or UsageError("no episode is under way: call reset()")
+            )
+        elif not self._wanted() or (not request.finish and self.seating.may_see_all(member)):
+            late = {
+                seat: m.taken_over for m in self._table if m.taken_over for seat in self._seats(m)
+            }
+            result = {
+                "run_seed": simulation.seed,
+                "episode": int(simulation.episodes[0]) - 1,
+                "seed": int(simulation.seeds[0]),
+                "steps": int(simulation.ticks[0]),
+                "metrics": self.game.metrics(),
+                "players": self._players,
+                "taken_over": late,
+                "warnings": simulation.world.warnings(),
+            }
+            self._answer(member, result)
+
+    def _check_crowd(self) -> None:
+        values = self.simulation.frame.values
+        if len(values) > self.max_agents and values[:, ALIVE].sum() > self.max_agents:
+            raise ServerError(f"over this server's limit of {self.max_agents} agents a room")
+
+    def _break_off(self, error: MadsimError) -> None:
+        """End the episode for all. Whoever was waiting for the next one goes on waiting."""
+        self._running, self._late, self.due_at = False, [], None
+        for member in self._table:
+            waits_to_reset = isinstance(member.request, requests.Reset) and not member.playing
+            member.playing, member.has_acted, member.unread, member.bad_news = (
+                False,
+                False,
+                None,
+                error,
+            )
+            if member.request and not waits_to_reset:
+                self._fail(member, error)
+
+    def _seats(self, member: Member) -> list[str]:
+        return self.seating.names(member.serials)
+
+    def _who(self, member: Member) -> str:
+        return f"{member.name}, who plays {', '.join(self._seats(member))},"
+
+    def _answer(self, member: Member, reply: dict[str, Any]) -> None:
+        assert member.request
+        reply["id"], member.request = member.request.id, None
+        self._send(member.number, reply)
+
+    def _fail(self, member: Member, error: MadsimError) -> None:
+        self._answer(member, error_reply(None, error))
