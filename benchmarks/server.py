@@ -20,7 +20,7 @@ import zmq
 
 import madsim
 
-ROUNDS, STEPS = 9, 1000
+ROUNDS, STEPS = 9, 600
 ROOMS, CLIENTS = 20, 10
 SPAWN = get_context("spawn")
 

@@ -14,10 +14,19 @@ import pytest
 
 from madsim import plugins
 from madsim.scenario.schema import Group, Plan
+from madsim.wire.protocol import DEFAULT_ADDRESS
 from madsim.worlds.traffic import spec
+from madsim_server import requests
+from serving import serve
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve() as running:
+        yield running
 
 
 def blocks(page):
@@ -27,7 +36,7 @@ def blocks(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
-def test_the_examples_run(page, town):
+def test_the_examples_run(page, town, server):
     shutil.copytree(town.parent, ".", dirs_exist_ok=True)
     Path(town.name).rename("city.sumocfg")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
@@ -35,6 +44,7 @@ def test_the_examples_run(page, town):
         if file := re.match(r"# (\S+\.\w+)\n", code):
             Path(file[1]).write_text(code)
             language, code = "bash", f"madsim check {file[1]}" if language == "yaml" else "true"
+        code = code.replace(DEFAULT_ADDRESS, server.address)
         command = {"python": [sys.executable, "-c"], "bash": ["bash", "-ec"]}[language]
         done = subprocess.run(
             [*command, code], env=environment, capture_output=True, text=True, timeout=200
@@ -73,3 +83,12 @@ def test_every_key_and_name_is_documented():
     }
     names |= {name for name in world.signals() if not name.startswith(("left_", "right_"))}
     assert [name for name in names if not re.search(rf"[`{{ ]{name}[`:]", text)] == []
+
+
+def test_every_request_and_field_is_in_the_protocol():
+    text = (ROOT / "docs/protocol.md").read_text()
+    names = {
+        *requests.TYPES,
+        *(field for kind in requests.TYPES.values() for field in kind.model_fields),
+    }
+    assert [name for name in names if not re.search(f"`{name}[`:]", text)] == []

@@ -30,9 +30,10 @@ async function request(type, fields = {}) {
 }
 
 // Cruise just under the speed of uniform flow, and slow down as the gap closes.
-function acceleration([speed, gap]) {
-  const wanted = Math.max(0, Math.min(4.5, (gap - 2) / 1.5));
-  return 2 * (wanted - speed);
+function acceleration([speed, gap, leaderSpeed]) {
+  const closing = Math.max(0, speed - leaderSpeed);
+  const wanted = Math.max(0, Math.min(4.2, 2 * (gap - 4 - closing ** 2 / 2)));
+  return 5 * (wanted - speed);
 }
 
 await request("open", { scenario: "ring-smoothing", control: ["av_0"], name: "node" });

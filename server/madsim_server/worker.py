@@ -1,6 +1,7 @@
 """The process of one room. It hears only from the server."""
 
 import contextlib
+import os
 import resource
 import time
 from typing import Any
@@ -18,6 +19,7 @@ from madsim_server.seating import Seating
 MAX_MEMORY = 4 * 2**30
 REPORT_SECONDS = 0.1
 RATE_SECONDS = 1.0
+AWAKE_SECONDS = 0.001
 
 
 class Worker:
@@ -27,6 +29,7 @@ class Worker:
         self.lockstep: Lockstep | None = None
         self.replies: list[tuple[int, int, bytes, bool]] = []
         """Each with its client, its request's id, and whether it is that client's last."""
+        self._quick = False
         self._report_at = 0.0
         self._rate, self._rated = 0.0, (time.monotonic(), 0)
 
@@ -38,13 +41,28 @@ class Worker:
             due_at = min(
                 self._report_at, (self.lockstep and self.lockstep.due_at) or self._report_at
             )
-            if self.socket.poll(0 if moved else max(0.0, due_at - now) * 1000 + 1):
+            if self._wait(0.0 if moved else max(0.001, due_at - now)):
                 message = unpack(self.socket.recv())
                 if message["client"] is None:
                     break
                 self._hear(message["client"], message["request"])
         if self.lockstep:
             self.lockstep.simulation.close()
+
+    def _wait(self, seconds: float) -> bool:
+        """Whether a message has come.
+
+        After a quick client, stay awake for its next request: a core that has slept runs the step
+        at half its speed. Under load no client is that quick, so nothing is wasted then.
+        """
+        begin = time.monotonic()
+        awake_until = begin + min(seconds, AWAKE_SECONDS) * self._quick
+        while time.monotonic() < awake_until and not self.socket.poll(0):
+            os.sched_yield()
+        heard = bool(self.socket.poll(seconds * 1000))
+        if seconds:
+            self._quick = time.monotonic() - begin < AWAKE_SECONDS
+        return heard
 
     def _hear(self, client: int, data: bytes | None) -> None:
         """Without `data`, the server has given the client up."""

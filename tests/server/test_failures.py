@@ -49,12 +49,14 @@ def test_a_killed_client_returns_to_its_own_seats(address):
             env.step(dict.fromkeys(env.agents, 0.3))
         return env.metrics()
 
-    with beside_a_killed_client(address, "returning") as env:
-        with madsim.connect(address, "ring-multi", "av_1", "returning", token="returning") as back:
-            assert (back.reset()[0]["av_1"] == expected[5][0]["av_1"]).all()
-            with pytest.raises(madsim.UsageError, match="is taken"):
-                madsim.connect(address, "ring-multi", "av_1", "returning")
-            assert together(lambda: finish(env), lambda: finish(back)) == [metrics, metrics]
+    with (
+        beside_a_killed_client(address, "returning") as env,
+        madsim.connect(address, "ring-multi", "av_1", "returning", token="returning") as back,
+    ):
+        assert (back.reset()[0]["av_1"] == expected[5][0]["av_1"]).all()
+        with pytest.raises(madsim.UsageError, match="is taken"):
+            madsim.connect(address, "ring-multi", "av_1", "returning")
+        assert together(lambda: finish(env), lambda: finish(back)) == [metrics, metrics]
 
 
 def test_a_client_that_never_returns_is_named_to_those_who_wait(address):
@@ -69,17 +71,20 @@ def test_a_client_that_never_returns_is_named_to_those_who_wait(address):
 def test_a_dropped_connection_loses_and_doubles_no_step(fault):
     with madsim.parallel_env("ring-waves", overrides=SHORT) as local:
         expected = play(local)
-    with serve() as server, contextlib.closing(Cable(server.address)) as cable:
-        with madsim.connect(cable.address, "ring-waves", overrides=SHORT) as env:
-            steps = play(env, steps=10)
-            if fault == "cut":
-                cable.cut()
-                with pytest.raises(madsim.ServerError, match="no answer from"):
-                    env.step(dict.fromkeys(env.agents, 0.3))
-            cable.deaf = True
-            threading.Timer(1.2, cable.mend).start()
-            while env.agents:
-                steps.append(env.step(dict.fromkeys(env.agents, 0.3)))
+    with (
+        serve() as server,
+        contextlib.closing(Cable(server.address)) as cable,
+        madsim.connect(cable.address, "ring-waves", overrides=SHORT) as env,
+    ):
+        steps = play(env, steps=10)
+        if fault == "cut":
+            cable.cut()
+            with pytest.raises(madsim.ServerError, match="no answer from"):
+                env.step(dict.fromkeys(env.agents, 0.3))
+        cable.deaf = True
+        threading.Timer(1.2, cable.mend).start()
+        while env.agents:
+            steps.append(env.step(dict.fromkeys(env.agents, 0.3)))
     assert data_equivalence(steps, expected, exact=True)
 
 

@@ -116,8 +116,9 @@ def test_watching_every_signal_changes_nothing(town):
         signals = [name for name, value in vars(type(cars)).items() if isinstance(value, property)]
         return sum(getattr(cars, name) for name in signals)
 
-    watched = madsim.run(town, overrides={"metrics": [everything]}).metrics
-    assert madsim.run(town).metrics.items() <= watched.items()
+    group = {"groups.av": {"share": 0.5, "behaviour": "idm"}}
+    watched = madsim.run(town, overrides=group | {"metrics": [everything]}).metrics
+    assert madsim.run(town, overrides=group).metrics.items() <= watched.items()
 
 
 @pytest.mark.parametrize("seed", [1, 2])

@@ -155,10 +155,11 @@ def find_neighbours(
                     abreast = measures[lane, OFFSET] + min(cars[me, 0], measures[lane, LENGTH])
                     first = np.searchsorted(keys, abreast)
                     last = first - 1
-                # Most neighbours are on the same edge, and need no search.
+                # Most neighbours are on the same edge, and need no search. The sum is in the
+                # search's order, so that watching `drops` changes no last bit.
                 if first < len(order) and state[order[first], LANE] == lane and (side or not drops):
                     leader = order[first]
-                    leader_gap = cars[leader, 0] - cars[leader, 1] - cars[me, 0]
+                    leader_gap = cars[leader, 0] - cars[me, 0] - cars[leader, 1]
                 else:
                     leader, leader_gap, drop = _leader(
                         me,
