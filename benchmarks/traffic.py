@@ -12,6 +12,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -76,46 +77,62 @@ def ring(outside_floor):
         print(f"{name:32}{rate:10,.0f}{of_bare:12.2f}{of_traci:10.1f}")
 
 
-def vehicle_cost(vehicles):
-    """Microseconds for a vehicle's step in madsim and in SUMO alone, and the peak megabytes."""
-    scenario = {
-        "world": {"network": {"kind": "ring", "lanes": 5, "length": vehicles * 5}},
-        "groups": {"human": {"count": vehicles, "behaviour": {"kind": "idm", "noise": 0.2}}},
-    }
+@cache
+def crowded(kind, vehicles):
+    """Five lanes with about this many vehicles, all on noisy IDM."""
+    cars = {"behaviour": {"kind": "idm", "noise": 0.2}}
+    if kind == "ring":
+        world, warmup = {"network": {"kind": kind, "lanes": 5, "length": 5 * vehicles}}, 100
+        cars["count"] = vehicles
+    else:
+        network = {"kind": kind, "lanes": 5, "length": 10 * vehicles, "inflow": 1800}
+        world, warmup = {"network": network, "step": 0.5}, vehicles
+    simulation = Simulation(
+        load({"world": world, "warmup": warmup, "steps": 10_000, "groups": {"cars": cars}})
+    )
+    simulation.reset(seed=0)
+    return simulation
 
-    def cost(step, steps):
+
+def vehicle_cost(kind, vehicles):
+    """The vehicles, microseconds for one's step in all and inside SUMO, and the peak megabytes."""
+    simulation, inside = crowded(kind, vehicles), []
+    sumo, steps, present = simulation.world.simulation, 150_000 // vehicles, 0
+    untimed = sumo.step
+
+    def timed():
         begin = time.process_time()
-        for _ in range(steps):
-            step()
-        return (time.process_time() - begin) / steps / vehicles * 1e6
+        untimed()
+        inside.append(time.process_time() - begin)
 
-    with Simulation(load(scenario)) as simulation:
-        simulation.reset(seed=0)
-        cost(simulation.tick, 100)
-        ours, bare = cost(simulation.tick, 200), cost(simulation.world.simulation.step, 20)
-    return ours, bare, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    sumo.step, begin = timed, time.process_time()
+    for _ in range(steps):
+        simulation.tick()
+        present += len(simulation.world.fleet.names)
+    seconds, sumo.step = time.process_time() - begin, untimed
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return present / steps, seconds / present * 1e6, sum(inside) / present * 1e6, megabytes
 
 
 def scale(_):
-    """Each size has a process of its own. They take turns, and the least time of each counts."""
-    with ExitStack() as stack:
-        pools = {
-            n: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
-            for n in (300, 1000, 3000)
-        }
-        rounds = [
-            [pool.submit(vehicle_cost, n).result() for n, pool in pools.items()]
-            for _ in range(ROUNDS)
-        ]
-    best, peaks = np.min(rounds, axis=0), np.max(rounds, axis=0)[:, 2]
-    print(
-        f"{'5 lanes, all on IDM':32}{'µs/vehicle':>10}{'of 300':>12}{'MB':>10}{'SUMO alone, of 300':>20}"
-    )
-    for n, (ours, bare, _), megabytes in zip(pools, best, peaks):
-        name = f"{n:,} vehicles"
-        print(
-            f"{name:32}{ours:10.2f}{ours / best[0, 0]:12.2f}{megabytes:10.0f}{bare / best[0, 1]:20.2f}"
-        )
+    """Each size has a process of its own. They take turns, and each figure is a median."""
+    for kind in "highway", "ring":
+        with ExitStack() as stack:
+            pools = {
+                n: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+                for n in (300, 3000)
+            }
+            rounds = np.array(
+                [
+                    [pool.submit(vehicle_cost, kind, n).result() for n, pool in pools.items()]
+                    for _ in range(2 * ROUNDS)
+                ]
+            )
+        print(f"{f'5-lane {kind}':32}{'µs/vehicle':>10}{'in SUMO':>12}{'MB':>10}")
+        for vehicles, ours, inside, megabytes in np.median(rounds, axis=0):
+            print(f"{f'{vehicles:,.0f} vehicles':32}{ours:10.2f}{inside:12.2f}{megabytes:10.0f}")
+        _, ours, inside, _ = np.median(rounds[:, 1] / rounds[:, 0], axis=0)
+        print(f"{'ratio':32}{ours:10.2f}{inside:12.2f}")
 
 
 def resets(_):

@@ -53,12 +53,18 @@ class Link:
         return welcome
 
     def request(self, kind: str, silence: float = SILENCE_SECONDS, **fields: Any) -> Message:
-        """After a time-out or an interrupt, a request of the same kind waits on for that one."""
+        """After a time-out or an interrupt, the same call waits on for that request's answer."""
         if self._socket.closed:
             raise UsageError("this env is closed")
-        if not self._unanswered or self._unanswered[0] != kind:
+        if self._unanswered and self._unanswered[0] == "step" and kind not in ("reset", "leave"):
+            if kind != "step":
+                raise UsageError("a step has no answer yet: call step() again to wait for it")
+        elif not self._unanswered or self._unanswered[1] != self._packed(
+            kind, self._last_id, fields
+        ):
             self._unanswered = kind, self._packed(kind, self._last_id + 1, fields)
             self._last_id += 1
+        assert self._unanswered
         return self._exchange(self._last_id, self._unanswered[1], silence)
 
     def close(self) -> None:

@@ -34,9 +34,7 @@ class Lockstep:
         self._late: list[Member] = []
 
     def hear(self, member: Member, request: requests.Request) -> None:
-        if member.request:
-            self._fail(member, ServerError("a newer request has replaced this one"))
-        member.request = request
+        self._replace_request(member, request)
         try:
             if isinstance(request, requests.Step):
                 self._hear_step(member, request)
@@ -53,8 +51,7 @@ class Lockstep:
             self._fail(member, error)
 
     def leave(self, member: Member) -> None:
-        if member.request:
-            self._fail(member, ServerError("a newer request has replaced this one"))
+        self._replace_request(member, None)
         member.present = False
         self.seating.remove(member)
         if member.playing and self.deadline is None:
@@ -79,6 +76,11 @@ class Lockstep:
             self._break_off(error)
             return False
         return moved
+
+    def _replace_request(self, member: Member, request: requests.Request | None) -> None:
+        if member.request:
+            self._fail(member, ServerError("a newer request has replaced this one"))
+        member.request = request
 
     def _hear_step(self, member: Member, request: requests.Step) -> None:
         if member.bad_news:
@@ -237,12 +239,8 @@ class Lockstep:
         self._running, self._late, self.due_at = False, [], None
         for member in self._table:
             waits_to_reset = isinstance(member.request, requests.Reset) and not member.playing
-            member.playing, member.has_acted, member.unread, member.bad_news = (
-                False,
-                False,
-                None,
-                error,
-            )
+            member.playing = member.has_acted = False
+            member.unread, member.bad_news = None, error
             if member.request and not waits_to_reset:
                 self._fail(member, error)
 

@@ -44,6 +44,8 @@ def test_a_room_waits_for_all_its_remote_seats_and_says_which(address, room, cap
             with pytest.raises(madsim.ServerError, match="for av_1, av_2"):
                 env.step({"av_0": 1})
             guest.step({"av_1": 0, "av_2": 0})
+            with pytest.raises(madsim.UsageError, match=r"call step\(\) again"):
+                env.metrics()
             env.step({"av_0": 1})  # takes the answer to the step before
             eventually(lambda: status(address)["rooms"][room]["rate"] > 0)
             assert status(address)["rooms"][room]["step"] == 1

@@ -18,7 +18,8 @@ from madsim.worlds.traffic.catalogue import (
 )
 from madsim.worlds.traffic.drivers import PARAMETERS
 from madsim.worlds.traffic.fleet import ASKED_LANE, ASKED_SPEED, MODE, NOWHERE, Fleet
-from madsim.worlds.traffic.spec import Assists, Traffic
+from madsim.worlds.traffic.groups import Assists
+from madsim.worlds.traffic.spec import Traffic
 
 SPEED = COLUMN["speed"]
 

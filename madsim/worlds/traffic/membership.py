@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 
 from madsim.randomness import fraction, stream
 from madsim.worlds.traffic.files import Config, Files, demand_of
-from madsim.worlds.traffic.spec import Traffic, Vehicles
+from madsim.worlds.traffic.groups import Vehicles
+from madsim.worlds.traffic.spec import Traffic
 
 
 class Membership:

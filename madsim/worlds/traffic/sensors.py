@@ -1,18 +1,15 @@
 """Reads from SUMO the signals that something watches."""
 
-import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
-from madsim.worlds.frame import ENTERED, TIME, Frame
+from madsim.arrays import Floats, Ints
+from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.catalogue import COLUMN, LANES
 from madsim.worlds.traffic.connection import Connection
+from madsim.worlds.traffic.derived import INVALID, note_lanes, note_motion, store
 from madsim.worlds.traffic.fleet import (
-    ASKED_LANE,
-    ASKED_SPEED,
     CLASS,
     LANE,
     NOWHERE,
@@ -22,21 +19,13 @@ from madsim.worlds.traffic.fleet import (
     Fleet,
 )
 from madsim.worlds.traffic.lanes import (
-    BANNED,
-    COUNT,
     EDGE,
-    INDEX,
-    LENGTH,
     LIMIT,
-    NEXT,
-    NEXT_END,
     LaneGraph,
 )
 from madsim.worlds.traffic.neighbours import ROUTE_END, find_neighbours
 from madsim.worlds.traffic.spec import Traffic
 
-INVALID = -1e9
-"""SUMO gives -2^30 for a vehicle that is off the road."""
 PETROL = 742
 """Milligrams in a millilitre, for a user's own SUMO that reports fuel by mass."""
 LIGHTS = {"y": 1, "Y": 1, "r": 2, "R": 2, "u": 2}
@@ -95,7 +84,7 @@ class Sensors:
     def read(self, time: float, dt: float) -> None:
         fleet = self.fleet
         speeds = self._each(self.vehicle.getSpeed)
-        may_turn = _note_motion(self.frame.values, fleet.rows, speeds, fleet.asked, time, dt)
+        may_turn = note_motion(self.frame.values, fleet.rows, speeds, fleet.asked, time, dt)
         self._same_lanes = self._orderly and not may_turn
         for reader in self._readers:
             reader()
@@ -125,7 +114,7 @@ class Sensors:
         return np.fromiter(map(getter, names), float, len(names))
 
     def _store(self, signal: str, readings: Floats) -> None:
-        _store(self.frame.values, self.fleet.rows, COLUMN[signal], readings)
+        store(self.frame.values, self.fleet.rows, COLUMN[signal], readings)
 
     def _fuel(self) -> None:
         fuel = self._each(self.vehicle.getFuelConsumption)
@@ -169,7 +158,7 @@ class Sensors:
         if not graph.plain:
             self._routes(lanes)
         positions = self._each(self.vehicle.getLanePosition)
-        _note_lanes(
+        note_lanes(
             self.frame.values, fleet.rows, lanes, positions, fleet.state, fleet.asked,
             graph.table, graph.measures, graph.links,
         )  # fmt: skip
@@ -209,7 +198,7 @@ class Sensors:
 
     def _changes(self) -> None:
         values, fleet = self.frame.values, self.fleet
-        blockers: Any = self.vehicle.getNeighbors
+        blockers = self.vehicle.getNeighbors
         for side, (behind, ahead) in _BLOCKERS.items():
             there = values[fleet.rows, COLUMN[f"has_{side}_lane"]].tolist()
             free = [
@@ -217,105 +206,3 @@ class Sensors:
                 for name, lane in zip(fleet.names, there)
             ]
             self._store(f"can_change_{side}", np.array(free, float))
-
-
-SPEED, ACCELERATION, MEAN_SPEED = COLUMN["speed"], COLUMN["acceleration"], COLUMN["mean_speed"]
-TRIP_TIME, ON_ROAD, SPEED_OVERRIDDEN = (
-    COLUMN["trip_time"],
-    COLUMN["on_road"],
-    COLUMN["speed_overridden"],
-)
-LANE_INDEX, LANE_COUNT, POSITION = COLUMN["lane"], COLUMN["lane_count"], COLUMN["lane_position"]
-LANE_END, SPEED_LIMIT, CHANGE = (
-    COLUMN["lane_end_distance"],
-    COLUMN["speed_limit"],
-    COLUMN["lane_change"],
-)
-HAS_LEFT, HAS_RIGHT, LANE_OVERRIDDEN = (
-    COLUMN["has_left_lane"],
-    COLUMN["has_right_lane"],
-    COLUMN["lane_overridden"],
-)
-
-
-@kernel("void(f8[:, ::1], i8[::1], i8, f8[::1])")
-def _store(values: Floats, rows: Ints, column: int, readings: Floats) -> None:
-    """A vehicle that is off the road keeps its last reading."""
-    for i in range(len(rows)):
-        if readings[i] > INVALID:
-            values[rows[i], column] = readings[i]
-
-
-@kernel("b1(f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8, f8)")
-def _note_motion(
-    values: Floats, rows: Ints, speeds: Floats, asked: Floats, time: float, dt: float
-) -> bool:
-    """Returns whether any vehicle can have driven into another lane."""
-    total, moving, may_turn = 0.0, 0, False
-    for i in range(len(rows)):
-        row, on_road = rows[i], speeds[i] > INVALID
-        drove = on_road and values[row, ON_ROAD] > 0 and not values[row, ENTERED]
-        reach = max(speeds[i], values[row, SPEED]) * dt + 0.1
-        may_turn |= not drove or values[row, LANE_COUNT] > 1 or reach >= values[row, LANE_END]
-        values[row, ACCELERATION] = (speeds[i] - values[row, SPEED]) / dt if drove else 0.0
-        values[row, SPEED_OVERRIDDEN] = drove and abs(speeds[i] - asked[i, ASKED_SPEED]) > 1e-6
-        values[row, ON_ROAD], values[row, TIME] = on_road, time
-        if not values[row, ENTERED]:
-            values[row, TRIP_TIME] += dt
-        if on_road:
-            values[row, SPEED] = speeds[i]
-            total += speeds[i]
-            moving += 1
-    for row in rows:
-        values[row, MEAN_SPEED] = total / max(moving, 1)
-    return may_turn
-
-
-@kernel()
-def _sideways(before: int, now: int, table: Ints, links: Ints) -> int:
-    """The change of lane between two ticks, in which the vehicle may also have passed junctions."""
-    if table[before, EDGE] == table[now, EDGE]:
-        return int(np.sign(now - before))
-    reached = np.empty(64, np.int64)
-    reached[0], done, count, shift = before, 0, 1, 0
-    while done < count:
-        lane = reached[done]
-        done += 1
-        if lane == now:
-            return 0
-        if table[lane, EDGE] == table[now, EDGE]:
-            shift = int(np.sign(now - lane))
-            continue
-        for link in range(table[lane, NEXT], table[lane, NEXT_END]):
-            if count < len(reached):
-                reached[count] = links[link]
-                count += 1
-    return shift
-
-
-@kernel(
-    "void(f8[:, ::1], i8[::1], i8[::1], f8[::1], i8[:, ::1], f8[:, ::1],"
-    " i8[:, ::1], f8[:, ::1], i8[::1])"
-)
-def _note_lanes(
-    values: Floats, rows: Ints, lanes: Ints, positions: Floats, state: Ints, asked: Floats,
-    table: Ints, measures: Floats, links: Ints,
-) -> None:  # fmt: skip
-    for i in range(len(rows)):
-        row, lane, before = rows[i], lanes[i], state[i, LANE]
-        state[i, LANE] = lane
-        values[row, CHANGE] = values[row, LANE_OVERRIDDEN] = 0
-        if lane == NOWHERE:
-            values[row, HAS_LEFT] = values[row, HAS_RIGHT] = 0
-            continue
-        if before != NOWHERE and before != lane:
-            values[row, CHANGE] = _sideways(before, lane, table, links)
-        if not math.isnan(asked[i, ASKED_LANE]):
-            values[row, LANE_OVERRIDDEN] = values[row, CHANGE] != asked[i, ASKED_LANE]
-        index, count, own_class = table[lane, INDEX], table[lane, COUNT], max(state[i, CLASS], 0)
-        values[row, LANE_INDEX], values[row, LANE_COUNT] = index, count
-        values[row, POSITION] = max(positions[i], 0.0)
-        values[row, LANE_END] = max(measures[lane, LENGTH] - positions[i], 0.0)
-        values[row, SPEED_LIMIT] = measures[lane, LIMIT]
-        values[row, HAS_LEFT] = index + 1 < count and not table[lane + 1, BANNED] & own_class
-        values[row, HAS_RIGHT] = index > 0 and not table[lane - 1, BANNED] & own_class

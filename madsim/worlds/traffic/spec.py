@@ -1,20 +1,19 @@
 """The traffic world's settings."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from madsim.errors import SimulatorError, unknown
 from madsim.quantities import Action, Metric, Signal
-from madsim.settings import Mistake, OneOrMore, Settings
+from madsim.settings import Mistake, Settings
 from madsim.worlds.frame import Frame
 from madsim.worlds.interface import Members, World, WorldSpec
 from madsim.worlds.traffic import catalogue, connection
-from madsim.worlds.traffic.files import Config, Demand, Files, Running, demand_of
+from madsim.worlds.traffic.files import Config, Files, Running, demand_of
 from madsim.worlds.traffic.generated import (
     FigureEight,
     Generated,
@@ -25,6 +24,7 @@ from madsim.worlds.traffic.generated import (
     Open,
     Ring,
 )
+from madsim.worlds.traffic.groups import Assists, Vehicles, check_names, groups_for_the_rest
 
 NETWORKS: dict[str, type[Settings]] = {
     "ring": Ring,
@@ -39,15 +39,6 @@ NETWORKS: dict[str, type[Settings]] = {
 PACKAGES = ("eclipse-sumo", "libsumo", "traci", "sumolib")
 
 Positive = Annotated[float, Field(gt=0, le=1000)]
-
-
-def _id(value: Any) -> Any:
-    if isinstance(value, float):
-        raise Mistake("put this id in quotes, since YAML reads it as a number")
-    return value
-
-
-Names = Annotated[list[Annotated[str, BeforeValidator(_id)]], OneOrMore, Field(min_length=1)]
 
 
 def _network(value: Any) -> Settings:
@@ -70,19 +61,6 @@ Network = Annotated[
 ]
 
 
-class Assists(Settings):
-    """What SUMO still does for a commanded vehicle. Null leaves it to the world or the network."""
-
-    safe_speed: bool | None = None
-    """Caps the speed at what is safe and lawful. The next two work through this cap."""
-    right_of_way: bool | None = None
-    lights: bool | None = None
-    route_changes: bool | None = None
-    """Makes the lane changes that the route needs, and refuses those that spoil it."""
-    safe_changes: bool | None = None
-    """Refuses a lane change into an unsafe gap."""
-
-
 class Vehicle(Settings):
     """The type of every vehicle in a generated network."""
 
@@ -93,20 +71,6 @@ class Vehicle(Settings):
     speed_deviation: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     """How far drivers' idea of the speed limit varies, as a share of it."""
     emission_class: Annotated[str, Field(pattern=r"^[\w/.+<>=-]+$")] = "HBEFA3/PC_G_EU4"
-
-
-class Vehicles(Members):
-    share: float | None = Field(None, ge=0, le=1)
-    """The chance that a departing vehicle joins the group."""
-    type: Names | None = None
-    """Only vehicles of these types, or distributions of types."""
-    ids: Names | None = None
-    """Only these vehicles, or those of these flows."""
-    assists: Assists = Field(default_factory=Assists)
-
-    @property
-    def takes_the_rest(self) -> bool:
-        return (self.count, self.share, self.type, self.ids) == (None,) * 4
 
 
 class Traffic(WorldSpec):
@@ -239,10 +203,10 @@ class Traffic(WorldSpec):
                 if self.generated and getattr(group, key):
                     raise Mistake("only a user's own network has these", "groups", name, key)
             if isinstance(self.network, Config | Files) and (group.type or group.ids):
-                _check_names(name, group, demand_of(self.network))
+                check_names(name, group, demand_of(self.network))
         if isinstance(self.network, Loop):
             return self._placed_groups(self.network, groups)
-        return _groups_for_the_rest(groups)
+        return groups_for_the_rest(groups)
 
     def _placed_groups(
         self, loop: Loop, groups: Mapping[str, Vehicles]
@@ -260,32 +224,3 @@ class Traffic(WorldSpec):
             problem = f"{total} vehicles do not fit on this {loop.kind}, which holds {room}"
             raise Mistake(problem, "groups", largest, "count")
         return {} if groups else {"vehicles": {"count": min(22, room // 2)}}
-
-
-def _check_names(name: str, group: Vehicles, demand: Demand) -> None:
-    for kind in group.type or ():
-        if kind not in demand.types:
-            raise Mistake(unknown("type", kind, demand.types), "groups", name, "type")
-    for vehicle in group.ids or ():
-        if demand.vehicles.isdisjoint((vehicle, vehicle.rpartition(".")[0])):
-            raise Mistake(
-                unknown("vehicle or flow", vehicle, demand.vehicles), "groups", name, "ids"
-            )
-
-
-def _groups_for_the_rest(groups: Mapping[str, Vehicles]) -> dict[str, dict[str, Any]]:
-    """Every vehicle belongs to a group, so that metrics and neighbours cover them all."""
-    shares: dict[object, float] = defaultdict(float)
-    for name, group in groups.items():
-        pool = (*sorted(group.type or ()), None, *sorted(group.ids or ()))
-        shares[pool] += group.share or 0
-        whole = shares[None,] + max((s for p, s in shares.items() if p != (None,)), default=0)
-        if whole > 1 + 1e-9:
-            raise Mistake(f"the shares add up to {whole:g}, more than 1", "groups", name, "share")
-    rest = [name for name, group in groups.items() if group.takes_the_rest]
-    if len(rest) > 1:
-        problem = f"{rest[0]} already takes all other vehicles; give a count, share, type or ids"
-        raise Mistake(problem, "groups", rest[1])
-    if rest or (shares[None,] > 1 - 1e-9 and all(g.count is None for g in groups.values())):
-        return {}
-    return {next(name for name in ("vehicles", "others", "rest") if name not in groups): {}}

@@ -1,0 +1,77 @@
+"""The keys with which a group picks its vehicles and their assists."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from madsim.errors import unknown
+from madsim.settings import Mistake, OneOrMore, Settings
+from madsim.worlds.interface import Members
+from madsim.worlds.traffic.files import Demand
+
+
+def _id(value: Any) -> Any:
+    if isinstance(value, float):
+        raise Mistake("put this id in quotes, since YAML reads it as a number")
+    return value
+
+
+Names = Annotated[list[Annotated[str, BeforeValidator(_id)]], OneOrMore, Field(min_length=1)]
+
+
+class Assists(Settings):
+    """What SUMO still does for a commanded vehicle. Null leaves it to the world or the network."""
+
+    safe_speed: bool | None = None
+    """Caps the speed at what is safe and lawful. The next two work through this cap."""
+    right_of_way: bool | None = None
+    lights: bool | None = None
+    route_changes: bool | None = None
+    """Makes the lane changes that the route needs, and refuses those that spoil it."""
+    safe_changes: bool | None = None
+    """Refuses a lane change into an unsafe gap."""
+
+
+class Vehicles(Members):
+    share: float | None = Field(None, ge=0, le=1)
+    """The chance that a departing vehicle joins the group."""
+    type: Names | None = None
+    """Only vehicles of these types, or distributions of types."""
+    ids: Names | None = None
+    """Only these vehicles, or those of these flows."""
+    assists: Assists = Field(default_factory=Assists)
+
+    @property
+    def takes_the_rest(self) -> bool:
+        return (self.count, self.share, self.type, self.ids) == (None,) * 4
+
+
+def check_names(name: str, group: Vehicles, demand: Demand) -> None:
+    for kind in group.type or ():
+        if kind not in demand.types:
+            raise Mistake(unknown("type", kind, demand.types), "groups", name, "type")
+    for vehicle in group.ids or ():
+        if demand.vehicles.isdisjoint((vehicle, vehicle.rpartition(".")[0])):
+            raise Mistake(
+                unknown("vehicle or flow", vehicle, demand.vehicles), "groups", name, "ids"
+            )
+
+
+def groups_for_the_rest(groups: Mapping[str, Vehicles]) -> dict[str, dict[str, Any]]:
+    """Every vehicle belongs to a group, so that metrics and neighbours cover them all."""
+    shares: dict[object, float] = defaultdict(float)
+    for name, group in groups.items():
+        pool = (*sorted(group.type or ()), None, *sorted(group.ids or ()))
+        shares[pool] += group.share or 0
+        whole = shares[None,] + max((s for p, s in shares.items() if p != (None,)), default=0)
+        if whole > 1 + 1e-9:
+            raise Mistake(f"the shares add up to {whole:g}, more than 1", "groups", name, "share")
+    rest = [name for name, group in groups.items() if group.takes_the_rest]
+    if len(rest) > 1:
+        problem = f"{rest[0]} already takes all other vehicles; give a count, share, type or ids"
+        raise Mistake(problem, "groups", rest[1])
+    if rest or (shares[None,] > 1 - 1e-9 and all(g.count is None for g in groups.values())):
+        return {}
+    return {next(name for name in ("vehicles", "others", "rest") if name not in groups): {}}
