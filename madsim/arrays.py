@@ -1,6 +1,10 @@
 """Array types, and the one way that hot loops are compiled."""
 
+import inspect
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,8 +25,24 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
     With a signature it is ready at import, so that no step ever waits for the compiler. Leave
     the signature out only where other kernels are the sole callers.
     """
-    compiler = numba.njit(signature, cache=True, error_model="numpy")
-    return cast(Callable[[Function], Function], compiler)
+
+    def compiled(function: Function) -> Function:
+        # Numba notices a change only in a function's own file, not in the kernels that it calls.
+        function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent)}"
+        return cast(Function, numba.njit(signature, cache=True, error_model="numpy")(function))
+
+    return compiled
+
+
+@cache
+def _fingerprint(folder: Path) -> int:
+    """Of the sources in a folder, and of those whose kernels and constants any kernel may use."""
+    shared = [
+        Path(__file__).parent / name for name in ("arrays.py", "randomness.py", "worlds/frame.py")
+    ]
+    return zlib.crc32(
+        b"".join(file.read_bytes() for file in [*sorted(folder.glob("*.py")), *shared])
+    )
 
 
 def padded(array: Array, rows: int, fill: Any = 0) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ class Signal:
     size: int = 1
     vacant: float = 0.0
     """The value in a slot that nobody has occupied: one that is safe to compute with."""
+    sizes: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """The groups for which it is shorter than `size`."""
 
 
 def flag(description: str) -> Signal:
@@ -41,6 +43,13 @@ class Action:
     idle: str | None = None
     """The signal whose value, given as this action, changes nothing. Without one, 0 does."""
     excludes: tuple[str, ...] = ()
+    mask: str | None = None
+    """The signal that says which of a choice's options can have an effect."""
+    highs: Mapping[str, float] = field(default_factory=dict)
+    """The groups that have fewer options than `high`."""
+
+    def of(self, group: str) -> "Action":
+        return replace(self, high=self.highs.get(group, self.high))
 
 
 class Summary(NamedTuple):

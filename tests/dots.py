@@ -14,15 +14,12 @@ class Dots(WorldSpec):
     """An episode ends when any dot passes the goal."""
 
     batched: ClassVar = True
-    group_defaults: ClassVar = {
-        "behaviour": "random",
-        "act": "pace",
-        "observe": "place",
-        "reward": "progress",
-    }
     default_state: ClassVar = ["progress"]
 
     goal: float = 3.0
+
+    def group_defaults(self, group):
+        return {"behaviour": "random", "act": "pace", "observe": "place", "reward": "progress"}
 
     def own_signals(self):
         return {

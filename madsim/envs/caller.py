@@ -8,6 +8,7 @@ import numpy as np
 from madsim.arrays import Array, Flags, Floats, Ints, padded
 from madsim.envs import spaces
 from madsim.errors import UsageError
+from madsim.scenario.references import Reference
 from madsim.simulation.commands import numbers
 from madsim.simulation.group import Group
 from madsim.simulation.terms import TermTable, gather
@@ -34,6 +35,7 @@ class Report(NamedTuple):
     rewards: Floats
     left: Flags | None
     """None if the roster is as it was."""
+    masks: Array | None
 
 
 class Caller:
@@ -57,6 +59,9 @@ class Caller:
         # A past that has not happened yet is all zeros.
         self.bounds = present + [(min(low, 0), max(high, 0)) for low, high in past] * history
         self.action_space = spaces.action_space(group.actions, flat)
+
+        masks = [Reference(action.mask) for action in group.actions.values() if action.mask]
+        self._mask = TermTable(group, masks).columns if masks else None
 
         columns = group.frame.command_columns
         self._acted = [column for name in group.actions for column in columns[name]]
@@ -89,13 +94,14 @@ class Caller:
 
     def release(self, copies: Ints) -> None:
         """Forget the agents of copies that have been reset."""
-        self.rows = self.rows[~np.isin(self.rows % self.group.frame.copies, copies)]
+        self.rows = self.rows[self.group.held[self.rows]]
         self.overflow[copies] = 0
         self._turned_away = {seat for seat in self._turned_away if seat[0] not in copies}
 
-    def collect(self, stepped: bool = True) -> Report:
+    def collect(self, stepped: bool) -> Report:
+        """Unless it has `stepped`, the report is of newcomers alone."""
         group = self.group
-        rows = acted = self.rows
+        rows = acted = self.rows if stepped else _NO_ROWS
         left = None
         if group.changes != self._changes:
             self._changes = group.changes
@@ -103,7 +109,9 @@ class Caller:
             group.rewards[newcomers] = 0
             rows = np.concatenate([acted, newcomers])
             left = group.values[rows, ALIVE] == 0
-            self.rows = rows[~left]
+            self.rows = rows[~left] if stepped else np.concatenate([self.rows, newcomers])
+            if self.capacity:  # in memory's order, which matters with many copies
+                self.rows.sort(kind="stable")
             group.held[rows] = ~left
             group.held_commands[rows[left]] = np.nan
             group.assign()
@@ -112,8 +120,13 @@ class Caller:
         extras = self.terms.extras(group.perceived)
         observations = gather(group.perceived_values, extras, self.terms.columns, rows)
         if self._past is not None:
-            observations = self._with_past(rows, len(acted), observations, rewards, stepped)
-        return Report(rows, observations, rewards, left)
+            observations = self._with_past(rows, len(acted), observations, rewards)
+        masks = (
+            None
+            if self._mask is None
+            else gather(group.values, extras, self._mask, rows).astype(np.int8)
+        )
+        return Report(rows, observations, rewards, left, masks)
 
     def expects_more(self) -> bool:
         """Whether an agent for this caller may yet enter the first copy."""
@@ -165,20 +178,15 @@ class Caller:
                 )
         return {name: [action[name] for action in actions] for name in names}
 
-    def _with_past(
-        self, rows: Ints, acted: int, present: Array, rewards: Floats, stepped: bool
-    ) -> Array:
+    def _with_past(self, rows: Ints, acted: int, present: Array, rewards: Floats) -> Array:
         """Append the last steps, newest first, each as observation, action and reward."""
         assert self._past is not None
         if len(self._past) < len(self.group.values):
             self._past = padded(self._past, len(self.group.values))
             self._latest = padded(self._latest, len(self.group.values))
         old, new = rows[:acted], rows[acted:]
-        if stepped:
-            self._latest[old, -1] = rewards[:acted]
-            self._past[old] = np.concatenate(
-                [self._latest[old, None], self._past[old, :-1]], axis=1
-            )
+        self._latest[old, -1] = rewards[:acted]
+        self._past[old] = np.concatenate([self._latest[old, None], self._past[old, :-1]], axis=1)
         self._past[new] = self._latest[new] = 0
         self._latest[rows, : present.shape[1]] = present
         return np.hstack(

@@ -12,7 +12,8 @@ from madsim.errors import ScenarioError, UsageError
 from madsim.scenario.scenario import Scenario
 from madsim.scenario.schema import seat_of
 from madsim.settings import Mistake
-from madsim.simulation.loop import Metrics, Simulation
+from madsim.simulation.ledger import Books, Metrics
+from madsim.simulation.loop import Simulation
 from madsim.worlds.frame import ALIVE
 
 Control = str | Sequence[str] | None
@@ -74,9 +75,7 @@ class Game:
         return callers
 
     def reset(self, seed: int | None, copies: Ints | None = None, state: Any = None) -> None:
-        if state is not None:
-            raise UsageError(f"the world {self.scenario.plan.world.kind} cannot start from a state")
-        self.simulation.reset(seed, copies)
+        self.simulation.reset(seed, copies, state)
         for caller in self.callers:
             caller.release(self.simulation.all_copies if copies is None else copies)
 
@@ -84,29 +83,37 @@ class Game:
         if not self.simulation.ready:
             raise UsageError("no episode is under way: call reset()")
 
-    def state(self) -> Array:
+    def state(self, copies: Ints | None = None) -> Array:
         """For each copy, every slot of every group: a presence flag, then the `state` signals."""
         self.require_episode()
-        simulation, copies = self.simulation, self.simulation.frame.copies
+        simulation = self.simulation
+        copies = simulation.all_copies if copies is None else copies
         for name in simulation.plan.state:
             simulation.watch(name)
         parts = []
         for name, slots in self._state_slots.items():
-            part = np.zeros((slots * copies, len(self._state_columns)), np.float32)
-            known = simulation.groups[name].values[: len(part), self._state_columns]
-            part[: len(known)] = known * known[:, :1]
-            parts.append(
-                part.reshape(slots, copies, part.shape[1]).swapaxes(0, 1).reshape(copies, -1)
-            )
+            group = simulation.groups[name]
+            part = np.zeros((slots, len(copies), len(self._state_columns)), np.float32)
+            rows = group.rows_of(copies).reshape(-1, len(copies), 1)[:slots]
+            known = group.values[rows, self._state_columns]
+            part[: len(known)] = known * known[..., :1]
+            parts.append(part.swapaxes(0, 1).reshape(len(copies), -1))
         return np.hstack(parts)
 
-    def metrics(self, copy: int = 0) -> Metrics:
+    def world_state(self) -> Any:
         self.require_episode()
+        return self.simulation.world.snapshot(0)
+
+    def metrics(self) -> Metrics:
+        (metrics,) = self.books(self.simulation.all_copies[:1]).values()
+        return metrics
+
+    def books(self, copies: Ints) -> Books:
+        self.require_episode()
+        books = self.simulation.books(copies)
         fixed = [caller for caller in self.callers if caller.capacity]
-        overflows = {
-            f"{caller.group.name}.overflow": float(caller.overflow[copy]) for caller in fixed
-        }
-        return self.simulation.metrics(copy) | overflows
+        books.extra = {f"{caller.group.name}.overflow": caller.overflow[copies] for caller in fixed}
+        return books
 
 
 def step(games: Sequence[Game]) -> None:

@@ -9,7 +9,7 @@ from madsim.envs.game import controlled
 from madsim.envs.parallel import LocalEnv, parallel_env
 from madsim.errors import UsageError
 from madsim.scenario.loading import Changes, Source, load
-from madsim.simulation.loop import Metrics
+from madsim.simulation.ledger import Metrics
 
 
 def gym_env(

@@ -1,6 +1,6 @@
 """The PettingZoo face."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from gymnasium.spaces import Box, Space
@@ -14,7 +14,7 @@ from madsim.errors import ActionError, UsageError, unknown
 from madsim.randomness import mix, stream
 from madsim.scenario.loading import Changes, Source, load
 from madsim.scenario.scenario import Scenario
-from madsim.simulation.loop import Metrics
+from madsim.simulation.ledger import Metrics
 
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]
@@ -117,6 +117,10 @@ class LocalEnv(ScenarioEnv):
     def state(self) -> Array:
         return self.game.state()[0]
 
+    def world_state(self) -> Any:
+        """All of the world, in the form that `reset(options={"state": ...})` takes."""
+        return self.game.world_state()
+
     def metrics(self) -> Metrics:
         """The metrics of the episode so far, as `madsim.run` gives them."""
         return self.game.metrics()
@@ -143,7 +147,13 @@ class LocalEnv(ScenarioEnv):
             self.game.simulation.tick()
             outcome.extend(self.party.collect(stepped=False))
         self.agents = self.party.agents.copy()
-        return *outcome, {agent: {} for agent in outcome.rewards}
+        return *outcome[:4], infos_of(outcome.rewards, outcome.masks)
+
+
+def infos_of(agents: Iterable[str], masks: Mapping[str, Array]) -> Infos:
+    if not masks:
+        return {agent: {} for agent in agents}
+    return {agent: {"action_mask": masks[agent]} if agent in masks else {} for agent in agents}
 
 
 def after_the_end(actions: Mapping[str, Any]) -> Step:

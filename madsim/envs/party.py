@@ -21,6 +21,8 @@ class Outcome(NamedTuple):
     rewards: dict[str, float]
     terminations: dict[str, bool]
     truncations: dict[str, bool]
+    masks: dict[str, Array]
+    """Empty where no action has a mask."""
 
     def extend(self, later: "Outcome") -> None:
         """Make this the outcome of both steps."""
@@ -28,6 +30,7 @@ class Outcome(NamedTuple):
         self.rewards.update({a: self.rewards.get(a, 0.0) + r for a, r in later.rewards.items()})
         self.terminations.update(later.terminations)
         self.truncations.update(later.truncations)
+        self.masks.update(later.masks)
 
 
 class Party(ABC):
@@ -44,7 +47,7 @@ class Party(ABC):
 
     @abstractmethod
     def collect(self, stepped: bool) -> Outcome:
-        """What has happened since the last call, or since a reset."""
+        """What has happened since the last call. Without agents, it has not `stepped`."""
 
     def is_playing(self) -> bool:
         """Whether it has an agent in this episode, or may yet get one."""
@@ -105,6 +108,7 @@ class DynamicParty(Party):
         simulation = self.simulation
         observations: dict[str, Array] = {}
         rewards: dict[str, float] = {}
+        masks: dict[str, Array] = {}
         leavers: dict[str, bool] | None = None
         for caller, names in self._names.items():
             acted = len(caller.rows)
@@ -117,6 +121,8 @@ class DynamicParty(Party):
                 leavers = (leavers or {}) | gone
             observations.update(zip(names, report.observations))
             rewards.update(zip(names, report.rewards.tolist()))
+            if report.masks is not None:
+                masks.update(zip(names, report.masks))
         terminations = dict.fromkeys(rewards, False)
         truncations = terminations.copy()
         if leavers is not None:
@@ -126,7 +132,7 @@ class DynamicParty(Party):
             ended = terminations if simulation.outcomes[0] == TERMINATED else truncations
             ended.update(dict.fromkeys(self.agents, True))
             self.agents = []
-        return Outcome(observations, rewards, terminations, truncations)
+        return Outcome(observations, rewards, terminations, truncations, masks)
 
     def _acting(self, caller: Caller) -> list[str]:
         return self._names[caller]
@@ -153,11 +159,14 @@ class FixedParty(Party):
         simulation, everyone = self.simulation, self.possible_agents
         observations: dict[str, Array] = {}
         rewards: dict[str, float] = {}
+        masks: dict[str, Array] = {}
         for caller, slots in self._slots.items():
             report = slots.collect(stepped)
             flagged = np.column_stack([report.observations[0], report.alive[0]])
             observations.update(zip(self._names[caller], flagged))
             rewards.update(zip(self._names[caller], report.rewards[0].tolist()))
+            if report.masks.size:
+                masks.update(zip(self._names[caller], report.masks[0]))
         terminated = bool(simulation.outcomes[0] == TERMINATED)
         truncated = simulation.finished and not terminated
         self.agents = [] if simulation.finished else everyone
@@ -166,6 +175,7 @@ class FixedParty(Party):
             rewards,
             dict.fromkeys(everyone, terminated),
             dict.fromkeys(everyone, truncated),
+            masks,
         )
 
     def _acting(self, caller: Caller) -> list[str]:

@@ -10,11 +10,11 @@ import numpy as np
 from madsim.arrays import Array
 from madsim.envs import spaces
 from madsim.envs.game import Control
-from madsim.envs.parallel import ScenarioEnv, Step, after_the_end
+from madsim.envs.parallel import ScenarioEnv, Step, after_the_end, infos_of
 from madsim.errors import ActionError, ScenarioError, UsageError
 from madsim.quantities import Action
 from madsim.scenario.loading import Changes
-from madsim.simulation.loop import Metrics
+from madsim.simulation.ledger import Metrics
 from madsim.wire.client import DEFAULT_TIMEOUT, Link, Message
 from madsim.wire.framing import pack_plain
 
@@ -91,7 +91,7 @@ class RemoteEnv(ScenarioEnv):
             {name: group["observation"] for name, group in groups.items()},
             {
                 name: spaces.action_space(
-                    {act: actions[act] for act in group["act"]}, welcome["flat"]
+                    {act: actions[act].of(name) for act in group["act"]}, welcome["flat"]
                 )
                 for name, group in groups.items()
             },
@@ -104,6 +104,9 @@ class RemoteEnv(ScenarioEnv):
 
     def state(self) -> Array:
         return np.array(self._link.request("state")["state"], np.float32)
+
+    def world_state(self) -> Any:
+        return self._link.request("state", world=True)["state"]
 
     def metrics(self) -> Metrics:
         """Of the episode so far. Among other players, they wait for its end."""
@@ -147,14 +150,11 @@ class RemoteEnv(ScenarioEnv):
             terminations |= dict.fromkeys(reply["terminated"], True)
             truncations |= dict.fromkeys(reply["truncated"], True)
             self.agents = [a for a in observations if not (terminations[a] or truncations[a])]
-        info = {"taken_over": reply["taken_over"]} if reply["taken_over"] else {}
-        return (
-            observations,
-            reply["rewards"],
-            terminations,
-            truncations,
-            {a: info.copy() for a in observations},
-        )
+        masks = {agent: np.array(mask, np.int8) for agent, mask in reply["action_masks"].items()}
+        infos = infos_of(observations, masks)
+        for info in infos.values() if reply["taken_over"] else ():
+            info["taken_over"] = reply["taken_over"]
+        return observations, reply["rewards"], terminations, truncations, infos
 
 
 def _blame(actions: Mapping[str, Any]) -> None:

@@ -16,6 +16,8 @@ class SlotReport(NamedTuple):
     alive: Flags
     entered: Flags
     left: Flags
+    masks: Array
+    """With no columns where no action has a mask."""
 
 
 class Slots:
@@ -35,16 +37,22 @@ class Slots:
             slots = np.searchsorted(self.numbers, self.caller.group.values[rows, SERIAL])
         return copies * self.shape[1] + slots
 
-    def collect(self, stepped: bool = True) -> SlotReport:
-        acted = len(self.caller.rows)
-        rows, observations, rewards, _ = self.caller.collect(stepped)
+    def collect(self, stepped: bool) -> SlotReport:
+        """Unless it has `stepped`, all but the slots of newcomers are blank."""
+        acted = len(self.caller.rows) * stepped
+        rows, observations, rewards, _, masks = self.caller.collect(stepped)
         places = self.places(rows)
         alive = self.caller.group.values[rows, ALIVE] > 0
         entered = np.arange(len(rows)) >= acted
+        size = self.shape[0] * self.shape[1]
+        in_order = len(rows) == size and bool((places == np.arange(size)).all())
 
         def spread(values: Array) -> Array:
-            table = np.zeros((self.shape[0] * self.shape[1], *values.shape[1:]), values.dtype)
-            table[places] = values
+            table = values
+            if not in_order:
+                table = np.zeros((size, *values.shape[1:]), values.dtype)
+                table[places] = values
             return table.reshape(*self.shape, *values.shape[1:])
 
-        return SlotReport(*map(spread, (observations, rewards, alive, entered, ~alive)))
+        masks = np.empty((len(rows), 0), np.int8) if masks is None else masks
+        return SlotReport(*map(spread, (observations, rewards, alive, entered, ~alive, masks)))

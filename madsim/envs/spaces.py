@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from madsim.arrays import Floats
+from madsim.arrays import Array, Floats
 from madsim.quantities import Action, Signal
 
 Bounds = list[tuple[float, float]]
@@ -14,9 +14,31 @@ UNBOUNDED = (-np.inf, np.inf)
 FLAG = (0.0, 1.0)
 
 
-def box(bounds: Bounds) -> spaces.Box:
+class _MaskedDict(spaces.Dict):
+    """Samples under an `action_mask`, which is for its one choice."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> dict[str, Any]:
+        if isinstance(mask, np.ndarray):
+            mask = {
+                name: mask if isinstance(part, spaces.Discrete) else None
+                for name, part in self.items()
+            }
+        return super().sample(mask, probability)
+
+
+class _MaskedBox(spaces.Box):
+    """Likewise for a flat action, whose first numbers score that choice."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Array:
+        action = super().sample(None, probability)
+        if mask is not None:
+            action[np.flatnonzero(mask == 0)] = -1
+        return action
+
+
+def box(bounds: Bounds, kind: type[spaces.Box] = spaces.Box) -> spaces.Box:
     low, high = np.array(bounds, np.float32).reshape(-1, 2).T
-    return spaces.Box(low, high)
+    return kind(low, high)
 
 
 def bounds_of(quantities: Iterable[Signal | Action]) -> Bounds:
@@ -31,19 +53,14 @@ def action_space(actions: Mapping[str, Action], flat: bool) -> spaces.Space[Any]
         name: spaces.Discrete(_choices(action)) if action.discrete else box(bounds_of([action]))
         for name, action in actions.items()
     }
-    return spaces.Dict(list(parts.items())) if len(parts) > 1 else next(iter(parts.values()))
+    return _MaskedDict(list(parts.items())) if len(parts) > 1 else next(iter(parts.values()))
 
 
 def _flat_action_space(actions: Mapping[str, Action]) -> spaces.Box:
     """The actions side by side, a choice as one score for each option."""
     scores = (-1.0, 1.0)
-    return box(
-        [
-            bound
-            for action in actions.values()
-            for bound in ([scores] * _choices(action) if action.discrete else bounds_of([action]))
-        ]
-    )
+    parts = [[scores] * _choices(a) if a.discrete else bounds_of([a]) for a in actions.values()]
+    return box([bound for part in parts for bound in part], _MaskedBox)
 
 
 def unflattened(actions: Mapping[str, Action], rows: Floats) -> dict[str, Floats]:

@@ -1,5 +1,6 @@
 """The face for learners: many copies, and arrays by group."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Self
@@ -7,14 +8,15 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces import Box, Space
 
-from madsim.arrays import Array, Flags, Floats
+from madsim.arrays import Array, Flags, Floats, Ints
 from madsim.envs.game import Control, Game, controlled, step
 from madsim.envs.slots import SlotReport, Slots
 from madsim.errors import ActionError, UsageError, unknown
 from madsim.scenario.loading import Changes, Source, load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.commands import numbers
-from madsim.simulation.loop import Metrics, can_batch
+from madsim.simulation.ledger import Metrics
+from madsim.simulation.loop import can_batch
 from madsim.worlds.frame import RUNNING, TERMINATED, TRUNCATED
 
 MAX_COPIES = 65_536
@@ -59,7 +61,7 @@ class VectorEnv:
         self.groups = list(shares)
         self.slots = {name: slots[0].shape[1] for name, slots in self._slots.items()}
         self.state_space = self._games[0].state_space
-        self.finished: dict[int, Metrics] = {}
+        self.finished: Mapping[int, Metrics] = {}
         """The metrics of the episodes that the last step ended, by copy."""
         self.final_states: dict[int, Array] = {}
         """Their last `state()`."""
@@ -93,7 +95,7 @@ class VectorEnv:
         outcomes = np.concatenate([game.simulation.outcomes for game in self._games])[:, None]
         reports = self._collect(stepped=False) if self._reset_finished() else last
         observations, rewards, terminations, truncations, infos = {}, {}, {}, {}, {}
-        ended = outcomes != RUNNING
+        ended = np.flatnonzero(outcomes != RUNNING)
         for name, final in last.items():
             now = final if reports is last else _where(ended, reports[name], final)
             stayed = final.alive & ~final.entered
@@ -156,26 +158,28 @@ class VectorEnv:
         }
 
     def _reset_finished(self) -> bool:
-        self.finished, self.final_states = {}, {}
-        for span, game in zip(self._spans, self._games):
+        books, self.final_states = [], {}
+        for game in self._games:
             ended = np.flatnonzero(game.simulation.outcomes != RUNNING)
             if len(ended):
-                states = game.state()
-                for copy in ended.tolist():
-                    self.finished[span[copy]] = game.metrics(copy)
-                    self.final_states[span[copy]] = states[copy]
+                books.append(game.books(ended))
+                self.final_states.update(zip(books[-1], game.state(ended)))
                 game.reset(None, ended)
-        return bool(self.finished)
+        self.finished = ChainMap(*books)  # type: ignore[arg-type]
+        return bool(books)
 
 
 def _joined(reports: Sequence[SlotReport]) -> SlotReport:
     return reports[0] if len(reports) == 1 else SlotReport(*map(np.concatenate, zip(*reports)))
 
 
-def _where(copies: Flags, these: SlotReport, others: SlotReport) -> SlotReport:
-    masks = [copies[..., None] if this.ndim == 3 else copies for this in these]
-    return SlotReport(*map(np.where, masks, these, others))
+def _where(copies: Ints, these: SlotReport, others: SlotReport) -> SlotReport:
+    mixed = SlotReport(*(part.copy() for part in others))
+    for part, new in zip(mixed, these):
+        part[copies] = new[copies]
+    return mixed
 
 
 def _info(now: SlotReport, final: SlotReport) -> dict[str, Array]:
-    return {"alive": now.alive, "entered": now.entered, "final_observation": final.observations}
+    info = {"alive": now.alive, "entered": now.entered, "final_observation": final.observations}
+    return info | {"action_mask": now.masks} if now.masks.shape[-1] else info

@@ -18,15 +18,13 @@ from madsim.worlds.interface import World, WorldSpec
 class Described(WorldSpec):
     """A world that is known only by what its server says of it."""
 
-    group_defaults: ClassVar[Mapping[str, Any]] = {
-        "behaviour": "random",
-        "observe": "alive",
-        "reward": {},
-    }
     default_state: ClassVar[list[str]] = ["alive"]
 
     described_signals: dict[str, dict[str, Any]]
     described_actions: dict[str, dict[str, Any]]
+
+    def group_defaults(self, group: str) -> dict[str, Any]:
+        return {"behaviour": "random", "observe": "alive", "reward": {}}
 
     def own_signals(self) -> dict[str, Signal]:
         types: dict[str, Any] = {kind.__name__: kind for kind in (float, int, bool)}

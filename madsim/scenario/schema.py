@@ -148,7 +148,10 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
             raise Mistake(f"a group's name has {rule}", "groups", name)
 
     def filled(groups: dict[str, Any]) -> dict[str, Any]:
-        return {name: _with_defaults(group, world.group_defaults) for name, group in groups.items()}
+        return {
+            name: _with_defaults(group, world.group_defaults(name))
+            for name, group in groups.items()
+        }
 
     defaults = {"steps": world.default_steps(), "state": list(world.default_state)}
     given = _with_defaults(tree, defaults) | {"world": world, "groups": filled(groups)}
@@ -158,7 +161,8 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
     implied = group_reader.validate_python(
         filled(world.implied_groups(plan.groups)), context=context
     )
-    return plan.model_copy(update={"groups": {**plan.groups, **implied}})
+    groups = {**plan.groups, **implied}
+    return plan.model_copy(update={"groups": groups, "world": world.fitted(groups)})
 
 
 def _with_defaults(given: Any, defaults: Mapping[str, Any]) -> Any:

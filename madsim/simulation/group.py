@@ -18,9 +18,10 @@ class Group:
     def __init__(
         self, name: str, plan: Plan, frame: Frame, watch: Watch, ticks: Ints, seeds: Ints
     ) -> None:
-        self.name, self.frame, self.watch, self.ticks, self.seeds = name, frame, watch, ticks, seeds
+        self.name, self.frame, self.ticks, self.seeds = name, frame, ticks, seeds
+        self.watch: Watch = lambda signal: watch(signal)[: frame.signals[signal].sizes.get(name)]
         self.settings = plan.groups[name]
-        self.actions = {action: frame.actions[action] for action in self.settings.act}
+        self.actions = {action: frame.actions[action].of(name) for action in self.settings.act}
         self.group_view, self.agent_view = view_types(frame.signals)
         self.writer = CommandWriter(self, frame)
         self.seats: list[Seat] = []
@@ -85,12 +86,10 @@ class Group:
 
     def begin(self, copies: Ints, after_warmup: bool = False) -> None:
         """Start the books of `copies`, and the behaviours of all who are in them."""
-        chosen = np.zeros(self.frame.copies, np.bool_)
-        chosen[copies] = True
-        mine = self.each_row(chosen)
+        mine = self.rows_of(copies)
         self.held[mine], self.held_commands[mine] = False, np.nan
         self.ledger.clear(copies)
-        rows = np.flatnonzero(mine & (self.values[:, ALIVE] > 0))
+        rows = mine[self.values[mine, ALIVE] > 0]
         if not after_warmup:
             self.entries[copies] = 0
             self._enter(rows)
@@ -137,6 +136,10 @@ class Group:
             seat.played = np.flatnonzero(at_home & ~self.held)
             seat.followed = np.flatnonzero(at_home) if self.standby else seat.played
             self.drivers[seat.played] = seat.driver
+
+    def rows_of(self, copies: Ints) -> Ints:
+        """Slot by slot."""
+        return np.add.outer(np.arange(0, len(self.values), self.frame.copies), copies).ravel()
 
     def each_row(self, each_copy: Flags) -> Flags:
         return np.tile(each_copy, self.frame.slots[self.name])

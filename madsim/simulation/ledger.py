@@ -1,12 +1,13 @@
 """Sums a group's rewards and the signals behind its metrics, tick by tick."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
+from madsim.arrays import Flags, Floats, Ints, kernel
 from madsim.quantities import Metric, Summary
 from madsim.scenario.references import Reference
 from madsim.scenario.schema import Plan
@@ -22,6 +23,8 @@ PAUSED, UNMEASURED, MEASURED = range(3)
 _EMPTY = (0.0, 0.0, 0.0, math.inf, -math.inf)
 _ALWAYS = -1
 
+Metrics = dict[str, float | None]
+Gauges = dict[str, dict[str, float]]
 Series = tuple[str, str | None]
 """A signal, and the flag that says when it counts. An own metric has its name and ''."""
 
@@ -63,24 +66,66 @@ class Ledger:
             self.totals,
         )
 
-    def mean_return(self, copy: int) -> float | None:
-        return float(self.returns[copy] / self.agents[copy]) if self.agents[copy] else None
+
+class Books(Mapping[int, Metrics]):
+    """The metrics of some copies' episodes as they stood, each worked out when it is asked for."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        ledgers: Mapping[str, Ledger],
+        copies: Ints,
+        numbers: list[int],
+        measured: Flags,
+        gauges: Mapping[int, Gauges],
+    ) -> None:
+        self.plan, self.copies, self.measured, self.gauges = plan, numbers, measured, gauges
+        self.series = next(iter(ledgers.values())).series
+        self.totals = {name: ledger.totals[copies] for name, ledger in ledgers.items()}
+        self.returns = {
+            name: (ledger.returns[copies], ledger.agents[copies])
+            for name, ledger in ledgers.items()
+        }
+        self.extra: dict[str, Floats] = {}
+        """Further figures, with one for each of the copies."""
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.copies)
+
+    def __len__(self) -> int:
+        return len(self.copies)
+
+    def __getitem__(self, copy: int) -> Metrics:
+        if copy not in self.copies:
+            raise KeyError(copy)
+        index = self.copies.index(copy)
+        metrics = self._over(list(self.totals), index)
+        for name, (returns, agents) in self.returns.items():
+            metrics[f"{name}.return"] = (
+                float(returns[index] / agents[index]) if agents[index] else None
+            )
+            metrics |= {f"{name}.{key}": value for key, value in self._over([name], index).items()}
+        return metrics | {name: float(values[index]) for name, values in self.extra.items()}
+
+    def _over(self, groups: list[str], index: int) -> Metrics:
+        totals = np.array([self.totals[name][index] for name in groups])
+        pooled = np.column_stack(
+            [totals[..., :3].sum(0), totals[..., 3].min(0), totals[..., 4].max(0)]
+        )
+        summary = {series: Summary(*row) for series, row in zip(self.series, pooled.tolist())}
+        gauges: Counter[str] = Counter()
+        for name in groups:
+            gauges.update(self.gauges.get(index, {}).get(name, {}))
+        found = _figures(self.plan.world.metrics(), self.plan.metrics, summary, gauges)
+        return found if self.measured[index] else dict.fromkeys(found)
 
 
-def summaries(ledgers: Iterable[Ledger], copy: int) -> dict[Series, Summary]:
-    """Each series over the agents of all these ledgers."""
-    ledgers = list(ledgers)
-    totals = np.array([ledger.totals[copy] for ledger in ledgers])
-    pooled = np.column_stack([totals[..., :3].sum(0), totals[..., 3].min(0), totals[..., 4].max(0)])
-    return {series: Summary(*row) for series, row in zip(ledgers[0].series, pooled.tolist())}
-
-
-def figures(
+def _figures(
     declared: Mapping[str, Metric],
     own: Mapping[str, Reference],
     summary: Mapping[Series, Summary],
     gauges: Mapping[str, float],
-) -> dict[str, float | None]:
+) -> Metrics:
     """The metrics by name; None where one is undefined."""
 
     def figure(name: str) -> float | None:

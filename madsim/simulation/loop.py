@@ -2,10 +2,9 @@
 
 import secrets
 import weakref
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,11 +15,9 @@ from madsim.scenario.scenario import Scenario
 from madsim.scenario.schema import MAX_SEED, MAX_TICKS, Plan
 from madsim.simulation.distortions import Delay
 from madsim.simulation.group import Group
-from madsim.simulation.ledger import MEASURED, PAUSED, UNMEASURED, figures, summaries
+from madsim.simulation.ledger import MEASURED, PAUSED, UNMEASURED, Books, Gauges, Metrics
 from madsim.worlds.frame import ALIVE, RUNNING, TERMINATED, TRUNCATED, Frame
 from madsim.worlds.proxy import open_world
-
-Metrics = dict[str, float | None]
 
 _STEPS, _WINDOW_START, _WINDOW_END = range(3)
 
@@ -61,7 +58,8 @@ class Simulation:
         """False before a reset, and after a tick that an error broke off."""
         self._limits = np.zeros((len(copies), 3), np.int64)
         self._phases = np.zeros(len(copies), np.int64)
-        self._gauges: dict[int, dict[str, dict[str, float]]] = {}
+        self._gauges: dict[int, Gauges] = {}
+        self._any_gauges = any(metric.formula is None for metric in spec.metrics().values())
         self._watched: set[str] = set()
 
         self.world = open_world(spec, self.frame, scenario.isolated)
@@ -88,13 +86,13 @@ class Simulation:
                 group.perceive()
         return self.frame.columns[signal]
 
-    def reset(self, seed: int | None = None, copies: Ints | None = None) -> None:
+    def reset(self, seed: int | None = None, copies: Ints | None = None, state: Any = None) -> None:
         """Start the episode after the last, or a seed's first, and run its warm-up."""
-        self.start(seed, copies)
+        self.start(seed, copies, state)
         while self.ticks[0] < 0:
             self.tick()
 
-    def start(self, seed: int | None = None, copies: Ints | None = None) -> None:
+    def start(self, seed: int | None = None, copies: Ints | None = None, state: Any = None) -> None:
         """As `reset`, but leave the warm-up to the caller's ticks."""
         if not self._finalizer.alive:
             raise UsageError("this env is closed")
@@ -114,6 +112,8 @@ class Simulation:
         self._gauges = {copy: g for copy, g in self._gauges.items() if copy not in chosen}
 
         self.world.reset(chosen, seeds, setups if random else setups * len(chosen))
+        if state is not None:
+            self.world.restore(0, state)
         self._follow_frame()
         for group in self.groups.values():
             if copies is None or len(copies) == len(self.all_copies):
@@ -149,25 +149,21 @@ class Simulation:
             self._keep_appointments()
         self.ready = True
 
-    def metrics(self, copy: int = 0) -> Metrics:
-        """The figures of a copy's episode so far, for everybody and for each group."""
-        declared, own = self.plan.world.metrics(), self.plan.metrics
-        measured = self.ticks[copy] > self._limits[copy, _WINDOW_START]
-        gauges = self._gauges.get(copy) or self.world.gauges(copy)
+    def metrics(self) -> Metrics:
+        """The figures of the first copy's episode so far, for everybody and for each group."""
+        return self.books(self.all_copies[:1])[int(self.copy_numbers[0])]
 
-        def over(names: Sequence[str]) -> Metrics:
-            summary = summaries((self.groups[name].ledger for name in names), copy)
-            total: Counter[str] = Counter()
-            for name in names:
-                total.update(gauges.get(name, {}))
-            found = figures(declared, own, summary, total)
-            return found if measured else dict.fromkeys(found)
-
-        metrics = over(list(self.groups))
-        for name, group in self.groups.items():
-            own_figures = {"return": group.ledger.mean_return(copy)} | over([name])
-            metrics |= {f"{name}.{key}": value for key, value in own_figures.items()}
-        return metrics
+    def books(self, copies: Ints) -> Books:
+        """The metrics of these copies, by their numbers."""
+        ledgers = {name: group.ledger for name, group in self.groups.items()}
+        measured = self.ticks[copies] > self._limits[copies, _WINDOW_START]
+        gauged = enumerate(copies.tolist()) if self._any_gauges else ()
+        gauges = {
+            index: self._gauges.get(copy) or self.world.gauges(copy) for index, copy in gauged
+        }
+        return Books(
+            self.plan, ledgers, copies, self.copy_numbers[copies].tolist(), measured, gauges
+        )
 
     def close(self) -> None:
         self.ready = False
@@ -214,9 +210,10 @@ class Simulation:
             for group in self.groups.values():
                 group.cast(self.plan, warming=False)
                 group.begin(self.all_copies, after_warmup=True)
-        closing = (self.ticks == self._limits[:, _WINDOW_END]) & self.frame.active
-        for copy in np.flatnonzero(closing).tolist():
-            self._gauges[copy] = self.world.gauges(copy)
+        if self._any_gauges:
+            closing = (self.ticks == self._limits[:, _WINDOW_END]) & self.frame.active
+            for copy in np.flatnonzero(closing).tolist():
+                self._gauges[copy] = self.world.gauges(copy)
         self.finished = not self.frame.active.any()
 
 

@@ -83,7 +83,15 @@ def cell(values: Floats, extras: Floats, row: int, column: int) -> float:
 @kernel("f4[:, ::1](f8[:, ::1], f8[:, ::1], i8[::1], i8[::1])")
 def gather(values: Floats, extras: Floats, columns: Ints, rows: Ints) -> Floats:
     table = np.empty((len(rows), len(columns)), np.float32)
+    first, adjacent = columns[0] if len(columns) else 0, True
+    for j in range(len(columns)):
+        adjacent &= first >= 0 and columns[j] == first + j
     for i in range(len(rows)):
-        for j in range(len(columns)):
-            table[i, j] = cell(values, extras, rows[i], columns[j])
+        row = np.uint64(rows[i])
+        if adjacent:  # one long signal, which is then copied by vector instructions
+            for k in range(np.uint64(len(columns))):
+                table[i, k] = values[row, np.uint64(first) + k]
+        else:
+            for j in range(len(columns)):
+                table[i, j] = cell(values, extras, rows[i], columns[j])
     return table  # type: ignore[return-value]

@@ -22,7 +22,11 @@ class _Columns(dict[str, Floats]):
 
     def __missing__(self, name: str) -> Floats:
         columns = self.watch(name)
-        index = columns.start if len(columns) == 1 else slice(columns.start, columns.stop)
+        index = (
+            columns.start
+            if len(columns) == 1
+            else slice(columns.start, columns.start + len(columns))
+        )
         view = self[name] = self.table[:, index]
         return view
 

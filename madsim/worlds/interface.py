@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field
 
 from madsim.arrays import Ints
+from madsim.errors import UsageError
 from madsim.quantities import Action, Metric, Signal
 from madsim.settings import Settings
 from madsim.worlds.frame import COMMON_SIGNALS, Frame
@@ -28,8 +29,6 @@ class WorldSpec(Settings):
     members: ClassVar[type[Members]] = Members
     batched: ClassVar[bool] = False
     """One `World` can hold many copies."""
-    group_defaults: ClassVar[Mapping[str, Any]]
-    """A group's `behaviour`, `act`, `observe` and `reward` where the scenario gives none."""
     default_state: ClassVar[Sequence[str]]
     """The signals in `state()`. A run's summary charts the first."""
 
@@ -37,6 +36,10 @@ class WorldSpec(Settings):
     """The world's name."""
     timeout: float = Field(120, gt=0)
     """Seconds to wait for a simulator in another process."""
+
+    @abstractmethod
+    def group_defaults(self, group: str) -> dict[str, Any]:
+        """A group's `behaviour`, `act`, `observe` and `reward` where the scenario gives none."""
 
     @abstractmethod
     def own_signals(self) -> dict[str, Signal]: ...
@@ -65,6 +68,10 @@ class WorldSpec(Settings):
     def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """Check the groups against each other, and return any that must join them."""
         return {}
+
+    def fitted(self, groups: Mapping[str, Any]) -> Self:
+        """This world for these groups, where the sizes of its signals depend on them."""
+        return self
 
     def fragile(self) -> bool:
         """Whether these settings could crash the simulator, which then gets its own process."""
@@ -125,6 +132,14 @@ class World(ABC):
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         """The metrics that have no formula, for each group, as they stand now."""
         return {}
+
+    def snapshot(self, copy: int) -> Any:
+        """All that decides how a copy goes on, as plain maps, lists and numbers."""
+        raise UsageError("this world cannot give its state")
+
+    def restore(self, copy: int, state: Any) -> None:
+        """Straight after a reset, go on from a snapshot instead."""
+        raise UsageError("this world cannot start from a state")
 
     def warnings(self) -> list[str]:
         """What the simulator has warned of in this episode."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from madsim.arrays import Ints
-from madsim.errors import MadsimError, SimulatorError, error_named
+from madsim.errors import MadsimError, SimulatorError, UsageError, error_named
 from madsim.worlds.child import Child
 from madsim.worlds.frame import COMMON_SIGNALS, Frame
 from madsim.worlds.interface import Setup, World, WorldSpec
@@ -66,6 +66,12 @@ class WorldProxy(World):
         gauges: dict[str, dict[str, float]] = self._call("gauges", copy=copy)
         return gauges
 
+    def snapshot(self, copy: int) -> Any:
+        return self._call("snapshot", copy=copy)
+
+    def restore(self, copy: int, state: Any) -> None:
+        self._call("restore", copy=copy, state=state)
+
     def warnings(self) -> list[str]:
         if not self._child:
             return []
@@ -107,6 +113,8 @@ class WorldProxy(World):
             waited = f"{self.spec.timeout:g} s (world.timeout)"
             raise self._failure(f"the simulator gave no answer in {waited} {doing}") from None
         self._awaited = None
+        if reply.get("error") == UsageError.__name__:  # a refusal, which leaves the world sound
+            raise UsageError(reply["message"])
         if "error" in reply:
             raise self._failure(reply["message"], error_named(reply["error"]))
         for group, slots in reply["slots"].items():

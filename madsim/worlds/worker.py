@@ -58,6 +58,12 @@ class Worker:
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         return self.world.gauges(copy)
 
+    def snapshot(self, copy: int) -> Any:
+        return self.world.snapshot(copy)
+
+    def restore(self, copy: int, state: Any) -> None:
+        self.world.restore(copy, state)
+
     def close(self) -> None:
         self.world.close()
 
@@ -81,7 +87,7 @@ class Worker:
 def _typed(spec: dict[str, Any], groups: dict[str, Any], **rest: Any) -> Setup:
     kind = plugins.find("world", spec["kind"])[0]
     members = {name: kind.members.model_validate(group) for name, group in groups.items()}
-    return Setup(kind.model_validate(spec), members, **rest)
+    return Setup(kind.model_validate(spec).fitted(members), members, **rest)
 
 
 def main() -> None:

@@ -42,7 +42,8 @@ class Lockstep:
                 self._hear_reset(member, request)
             elif isinstance(request, requests.State):
                 self._require_permission(member, "state()")
-                self._answer(member, {"state": self.game.state()[0]})
+                state = self.game.world_state() if request.world else self.game.state()[0]
+                self._answer(member, {"state": state})
             elif isinstance(request, requests.Result):
                 at_once = self.seating.may_see_all(member) and not request.finish
                 if member.playing and not at_once:

@@ -93,7 +93,7 @@ class Member:
         # An agent that came and went while the client was late is nothing to it.
         for agent in self.unread.rewards.keys() - {*self.told_of, *self.party.agents}:
             for part in self.unread:
-                del part[agent]
+                part.pop(agent, None)
 
     def lend(self, lent: bool) -> None:
         for caller in self.party.callers.values():
@@ -117,6 +117,7 @@ class Member:
             "rewards": outcome.rewards,
             "terminated": [agent for agent, ended in outcome.terminations.items() if ended],
             "truncated": [agent for agent, ended in outcome.truncations.items() if ended],
+            "action_masks": outcome.masks,
             "taken_over": self.missed,
         }
         if isinstance(self.party, SignalParty):

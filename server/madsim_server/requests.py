@@ -58,7 +58,7 @@ class Step(Request):
 
 
 class State(Request):
-    pass
+    world: bool = False
 
 
 class Result(Request):

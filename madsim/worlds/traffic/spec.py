@@ -77,12 +77,6 @@ class Traffic(WorldSpec):
     """Road traffic, on SUMO."""
 
     members: ClassVar[type[Members]] = Vehicles
-    group_defaults: ClassVar[Mapping[str, Any]] = {
-        "behaviour": "sumo",
-        "act": "acceleration",
-        "observe": ["speed", "leader_gap", "leader_speed"],
-        "reward": {"speed": 1.0},
-    }
     default_state: ClassVar[tuple[str, ...]] = ("speed", "x", "y")
 
     network: Network = Field("ring", validate_default=True)
@@ -150,6 +144,10 @@ class Traffic(WorldSpec):
         return Assists(
             **chosen if chosen["safe_speed"] else chosen | {"right_of_way": False, "lights": False}
         )
+
+    def group_defaults(self, group: str) -> dict[str, Any]:
+        observe = ["speed", "leader_gap", "leader_speed"]
+        return {"behaviour": "sumo", "act": "acceleration", "observe": observe, "reward": "speed"}
 
     def own_signals(self) -> dict[str, Signal]:
         return catalogue.signals(self.sight)

@@ -1,0 +1,1 @@
+"""Soccer skills, and players built from them."""

@@ -1,0 +1,149 @@
+"""Scripted soccer players."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from madsim.arrays import Array
+from madsim.behaviour import GroupBehaviour
+from madsim.worlds.soccer import rules as r
+from madsim_agents.scripted.settings import positive
+from madsim_agents.scripted.soccer import skills
+from madsim_agents.scripted.soccer.skills import GOAL, Move, ball, choose, points, position
+
+
+class Attacker(GroupBehaviour):
+    """Dribbles toward the goal, passes when pressed, and shoots when the way is open."""
+
+    shooting_range: Annotated[float, positive("It shoots from no further out, m.")] = 19.0
+    pressure: Annotated[float, positive("An opponent this near makes it pass or shoot, m.")] = 5.0
+
+    def act(self, agents: Any) -> Move:
+        off_the_ball = choose(
+            _is_first(agents, points(agents.teammates)),
+            skills.intercept(agents),
+            self._support(agents),
+        )
+        return choose(agents.kickable, self._on_the_ball(agents), off_the_ball)
+
+    def _on_the_ball(self, me: Any) -> Move:
+        here, foes, mates = ball(me), points(me.opponents), points(me.teammates)
+        room, distance = _nearest(here, foes), np.abs(GOAL - here)
+        move = skills.kick_to(me, self._way_forward(here, foes), np.clip(7 + 0.4 * room, 8, 13))
+        if mates.shape[-1]:
+            safety = skills.clearance(here, mates, foes) - 0.2 * np.maximum(
+                np.abs(mates - here[:, None]) - 20, 0
+            )
+            worth = np.where(safety > 0.5, distance[:, None] - np.abs(GOAL - mates), -np.inf)
+            best = np.take_along_axis(mates, worth.argmax(axis=1)[:, None], axis=1)[:, 0]
+            useful = worth.max(axis=1) > np.where(room < self.pressure, -8, 10)
+            move = choose(useful, skills.pass_to(me, best), move)
+        opening = skills.clearance(here, skills.open_corner(me)[:, None], foes)[:, 0]
+        shoots = (distance < self.shooting_range) & (
+            (opening > 1.5) | (room < 0.7 * self.pressure) | (distance < 8)
+        )
+        return choose(shoots, skills.shoot(me), move)
+
+    def _way_forward(self, here: Array, foes: Array) -> Array:
+        """Toward the goal, bending away from opponents who are near."""
+        away = here[:, None] - foes
+        gaps = np.maximum(np.abs(away), 0.1)
+        push = (away / gaps * np.maximum(1 - gaps / (1.6 * self.pressure), 0)).sum(axis=1)
+        ahead = here + 5 * (np.exp(1j * np.angle(GOAL - here)) + push)
+        return np.clip(ahead.real, 1, 50) + 1j * np.clip(ahead.imag, -31, 31)
+
+    def _support(self, me: Any) -> Move:
+        """A place ahead of the ball, on one's own side of it."""
+        side = np.where(me.y > me.ball_y, 1, -1) * (9 + 3 * (me.serial % 2))
+        return skills.go_to(
+            me, np.minimum(me.ball_x + 8, 44) + 1j * np.clip(0.6 * me.ball_y + side, -20, 20)
+        )
+
+
+class NaiveKeeper(GroupBehaviour):
+    """Shuffles along the goal line level with the ball, and catches what comes within reach."""
+
+    def act(self, agents: Any) -> Move:
+        post = 51.5 + 1j * np.clip(agents.ball_y, -5, 5)
+        return choose(
+            agents.ball_distance <= r.CATCHABLE, skills.catch(agents), skills.go_to(agents, post)
+        )
+
+
+class ExpertKeeper(GroupBehaviour):
+    """Narrows the angle, dives at shots, and comes out for a ball that it can reach first."""
+
+    depth: Annotated[float, positive("How far out of the goal it stands, m.")] = 4.5
+
+    def act(self, agents: Any) -> Move:
+        own, place = (part[:, 0] for part in skills.meeting(agents, position(agents)[:, None]))
+        theirs = np.min(skills.meeting(agents, points(agents.opponents))[0], axis=1)
+        cycles_to_line = (r.PITCH_LENGTH - agents.ball_x) / np.maximum(agents.ball_vx, 1e-6)
+        on_target = np.abs(agents.ball_y + agents.ball_vy * cycles_to_line) < 9
+        shot = on_target & (agents.ball_vx > 14) & (agents.ball_x > 25)
+        comes_out = (own < theirs) & (np.abs(GOAL - place) < 20) & (place.real < r.PITCH_LENGTH)
+        move = choose(comes_out, skills.go_to(agents, place), self._guard(agents))
+        move = choose(shot & ~comes_out, skills.go_to(agents, _across_the_path(agents)), move)
+        return choose(agents.ball_distance <= r.CATCHABLE, skills.catch(agents), move)
+
+    def _guard(self, me: Any) -> Move:
+        """Stand on the line that halves the goal as the ball sees it, side on, ready to run."""
+        here = ball(me)
+        near, far = np.abs(GOAL - 7j - here), np.abs(GOAL + 7j - here)
+        foot = GOAL + 7j * (near - far) / (near + far)
+        out = np.exp(1j * np.angle(here - foot))
+        post = foot + out * np.minimum(self.depth, np.abs(here - foot))
+        askew = np.abs(np.cos(me.heading - np.angle(out))) > 0.35
+        settled = np.abs(post - position(me)) < 0.6
+        return choose(
+            settled & askew, skills.turn_to(me, position(me) + 1j * out), skills.go_to(me, post)
+        )
+
+
+class Defender(ExpertKeeper):
+    """Goes for the ball or covers the way to the goal. In the keeper's seat, the expert keeper."""
+
+    def act(self, agents: Any) -> Move:
+        here, foes = ball(agents), points(agents.opponents)
+        own = skills.meeting(agents, position(agents)[:, None])[0][:, 0]
+        wins = own <= np.min(skills.meeting(agents, foes)[0], axis=1) + 1
+        between = here + np.exp(1j * np.angle(GOAL - here)) * np.minimum(
+            0.4 * agents.ball_distance, 6
+        )
+        press = choose(wins, skills.intercept(agents), skills.go_to(agents, between))
+
+        unmarked = np.where(
+            np.abs(foes - here[:, None]) < 3, np.inf, np.abs(foes - position(agents)[:, None])
+        )
+        mark = np.take_along_axis(foes, unmarked.argmin(axis=1)[:, None], axis=1)[:, 0]
+        cover = skills.go_to(agents, 0.65 * mark + 0.15 * here + 0.2 * GOAL)
+        move = choose(_is_first(agents, points(agents.teammates)[:, 1:]), press, cover)
+
+        can_tackle = (
+            (agents.action_mask[:, r.TACKLE] > 0)
+            & (agents.ball_distance < 1.5)
+            & (_nearest(here, foes) < 1.2)
+        )
+        move = choose(
+            can_tackle, skills.tackle(agents, here + 1j * np.where(here.imag > 0, 9, -9) - 3), move
+        )
+        # Two cycles at the ball capture it, so hold it still.
+        move = choose(agents.kickable, skills.kick_to(agents, position(agents), 1.0), move)
+        return choose(agents.keeper, super().act(agents), move)
+
+
+def _nearest(point: Array, players: Array) -> Array:
+    return np.min(np.abs(players - point[:, None]), axis=1, initial=99.0)
+
+
+def _is_first(me: Any, mates: Array) -> Array:
+    """Whether nobody of `mates` would reach the ball sooner."""
+    cycles, _ = skills.meeting(me, np.column_stack([position(me), mates]))
+    nearer = 1e-3 * np.abs(np.column_stack([position(me), mates]) - ball(me)[:, None])
+    return (cycles + nearer).argmin(axis=1) == 0
+
+
+def _across_the_path(me: Any) -> Array:
+    """The nearest point of the ball's path."""
+    way = np.exp(1j * np.angle(me.ball_vx + 1j * me.ball_vy))
+    return ball(me) + way * np.maximum(((position(me) - ball(me)) / way).real, 0)

@@ -1,0 +1,145 @@
+"""Soccer skills. Each takes `me` or a whole group's signals, and returns an action for them.
+
+Points are complex numbers, x + iy, in metres.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from madsim.arrays import Array
+from madsim.worlds.soccer import rules as r
+
+Move = dict[str, Array]
+
+GOAL = complex(r.PITCH_LENGTH, 0)
+_CYCLES = np.arange(60)
+_ROLLED = (1 - r.BALL_DECAY**_CYCLES) / (1 - r.BALL_DECAY)
+"""How far the ball rolls in so many cycles, for each metre a cycle that it starts with."""
+
+
+def position(me: Any) -> Array:
+    return np.asarray(me.x + 1j * me.y)
+
+
+def ball(me: Any) -> Array:
+    return np.asarray(me.ball_x + 1j * me.ball_y)
+
+
+def points(players: Array) -> Array:
+    """The positions in the signal `teammates` or `opponents`, along the last axis."""
+    return players[..., 0::4] + 1j * players[..., 1::4]
+
+
+def choose(condition: Any, first: Move, second: Move) -> Move:
+    """The first action where the condition holds, and the second elsewhere."""
+    holds = np.asarray(condition)
+    return {
+        "kind": np.where(holds, first["kind"], second["kind"]),
+        "parameters": np.where(holds[..., None], first["parameters"], second["parameters"]),
+    }
+
+
+def turn_to(me: Any, target: Any) -> Move:
+    return _move(me, r.TURN, {r.TURN_ANGLE: _bearing(me, target - position(me))})
+
+
+def go_to(me: Any, target: Any) -> Move:
+    """Run there and stop. Over the last metres it sidesteps, which is quicker than turning."""
+    way = target - position(me) - (me.vx + 1j * me.vy) * r.CYCLE_SECONDS / (1 - r.PLAYER_DECAY)
+    distance, bearing = np.abs(way), _bearing(me, way)
+    dash = _move(me, r.DASH, {r.DASH_POWER: np.minimum(distance, 1), r.DASH_ANGLE: bearing})
+    astray = np.abs(bearing) * np.pi > np.maximum(0.2, np.arctan2(0.6, distance))
+    return choose(astray & (distance > 1.5), _move(me, r.TURN, {r.TURN_ANGLE: bearing}), dash)
+
+
+def go_to_ball(me: Any) -> Move:
+    return go_to(me, ball(me))
+
+
+def meeting(me: Any, starts: Array) -> tuple[Array, Array]:
+    """When and where players who run from `starts`, along the last axis, first reach the ball."""
+    path = ball(me)[..., None] + _ball_velocity(me)[..., None] * _ROLLED
+    gaps = np.abs(path[..., None, :] - starts[..., None]) - 0.8
+    reached = gaps <= np.maximum(_CYCLES - 1.5, 0.5 * _CYCLES)  # a start and a turn cost time
+    late = _CYCLES[-1] + gaps[..., -1]
+    cycles = np.where(reached.any(axis=-1), reached.argmax(axis=-1), late)
+    return cycles, np.take_along_axis(path, np.minimum(cycles, _CYCLES[-1]).astype(int), axis=-1)
+
+
+def intercept(me: Any) -> Move:
+    """Run to where the rolling ball can first be reached."""
+    _, place = meeting(me, position(me)[..., None])
+    return go_to(me, place[..., 0])
+
+
+def kick_to(me: Any, target: Any, speed: Any) -> Move:
+    """Send the ball straight at the target at `speed` m/s, or as near to that speed as can be."""
+    aim = np.exp(1j * np.angle(target - ball(me)))
+    behind = np.abs(_bearing(me, ball(me) - position(me)))
+    awkward = 0.25 * (behind + (np.minimum(me.ball_distance, r.REACH) - r.CONTACT) / 0.7)
+    most = 100 * r.KICK_RATE * (1 - awkward)
+    # Along the aim and across it: the sideways roll is stopped first, with what force there is.
+    roll = _ball_velocity(me) / aim
+    spare = np.sqrt(np.maximum(most**2 - roll.imag**2, 0))
+    push = (np.clip(speed * r.CYCLE_SECONDS - roll.real, -spare, spare) - 1j * roll.imag) * aim
+    power = 2 * np.minimum(np.abs(push) / most, 1) - 1
+    return _move(me, r.KICK, {r.KICK_POWER: power, r.KICK_ANGLE: _bearing(me, push)})
+
+
+def dribble(me: Any, target: Any = GOAL, speed: Any = 12.0) -> Move:
+    """Knock the ball toward the target, and run after it."""
+    return choose(me.kickable, kick_to(me, target, speed), intercept(me))
+
+
+def pass_to(me: Any, target: Any) -> Move:
+    """Kick so that the ball still rolls at a runner's speed when it gets there."""
+    lost = np.abs(target - ball(me)) * (1 - r.BALL_DECAY)
+    return kick_to(me, target, (1.1 + lost) / r.CYCLE_SECONDS)
+
+
+def open_corner(me: Any) -> Array:
+    """The point in the goal's mouth that opponents are furthest from covering."""
+    foes, start = points(me.opponents), ball(me)
+    if not foes.shape[-1]:
+        return np.broadcast_to(GOAL, start.shape)
+    aims = GOAL + 1j * np.linspace(-5.8, 5.8, 7)
+    return aims[clearance(start, np.broadcast_to(aims, (*start.shape, 7)), foes).argmax(axis=-1)]
+
+
+def clearance(start: Array, ends: Array, foes: Array) -> Array:
+    """For a kick to each of `ends`: how far the nearest opponent is from reaching it in time."""
+    way = (ends - start[..., None])[..., None]
+    seen = (foes - start[..., None])[..., None, :] / np.exp(1j * np.angle(way))
+    along = np.clip(seen.real, 0, np.abs(way))
+    return np.min(np.abs(seen - along) - 0.25 * along, axis=-1, initial=99.0)
+
+
+def shoot(me: Any) -> Move:
+    return kick_to(me, open_corner(me), r.BALL_SPEED / r.CYCLE_SECONDS)
+
+
+def tackle(me: Any, target: Any) -> Move:
+    return _move(me, r.TACKLE, {r.TACKLE_ANGLE: _bearing(me, target - ball(me))})
+
+
+def catch(me: Any) -> Move:
+    return _move(me, r.CATCH, {})
+
+
+def _ball_velocity(me: Any) -> Array:
+    """In metres a cycle."""
+    return np.asarray(me.ball_vx + 1j * me.ball_vy) * r.CYCLE_SECONDS
+
+
+def _bearing(me: Any, way: Any) -> Array:
+    """A direction from the body's, as an action's parameter."""
+    return np.angle(way * np.exp(-1j * me.heading)) / np.pi
+
+
+def _move(me: Any, kind: int, given: dict[int, Any]) -> Move:
+    shape = np.shape(me.x)
+    parameters = np.zeros((*shape, 6))
+    for index, value in given.items():
+        parameters[..., index] = value
+    return {"kind": np.full(shape, kind), "parameters": parameters}

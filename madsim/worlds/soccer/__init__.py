@@ -1,0 +1,1 @@
+"""Half Field Offense, on an engine of our own that follows its server cycle for cycle."""

@@ -1,0 +1,170 @@
+"""What an action does, as HFO's client and server treat it together."""
+
+import math
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.randomness import fraction
+from madsim.worlds.soccer import rules as r
+from madsim.worlds.soccer.maths import (
+    CATCHING,
+    KICKING,
+    TACKLING,
+    TURNING,
+    clipped,
+    key_of,
+    length,
+    scatter,
+    unit,
+    wrapped,
+)
+from madsim.worlds.soccer.physics import collide
+
+_HALF = math.sqrt(0.5)
+# For each multiple of 45 degrees from the body: its cosine, and a dash's efficiency that way.
+_COSINES = (1.0, _HALF, 0.0, -_HALF, -1.0, -_HALF, 0.0, _HALF)
+_EFFICIENCY = (1.0, 0.7, 0.4, 0.5, 0.6, 0.5, 0.4, 0.7)
+
+
+@kernel()
+def _sent(value: float) -> float:
+    """The client writes three decimals."""
+    return round(value * 1000) / 1000
+
+
+@kernel()
+def face(bodies: Floats, copy: int, i: int, degrees: float) -> None:
+    bodies[copy, i, r.BODY] = wrapped(degrees)
+    bodies[copy, i, r.FACE_X] = math.cos(math.radians(degrees))
+    bodies[copy, i, r.FACE_Y] = math.sin(math.radians(degrees))
+
+
+@kernel()
+def ball_seen(bodies: Floats, copy: int, i: int) -> tuple[float, float]:
+    """The ball's position in a player's own frame: ahead, and toward positive angles."""
+    dx = bodies[copy, -1, r.X] - bodies[copy, i, r.X]
+    dy = bodies[copy, -1, r.Y] - bodies[copy, i, r.Y]
+    fx, fy = bodies[copy, i, r.FACE_X], bodies[copy, i, r.FACE_Y]
+    return dx * fx + dy * fy, dy * fx - dx * fy
+
+
+@kernel()
+def tackle_chance(ahead: float, aside: float) -> float:
+    return max(0.0, 1 - (ahead / 2) ** 6 - (aside / 1.25) ** 6) if ahead > 0 else 0.0
+
+
+@kernel()
+def _dash(bodies: Floats, copy: int, i: int, power: float, degrees: float) -> None:
+    price = 2.0 if power < 0 else 1.0
+    size = _sent(min(abs(power), bodies[copy, i, r.STAMINA] / price))
+    bodies[copy, i, r.STAMINA] = max(0.0, bodies[copy, i, r.STAMINA] - price * size)
+    way = round(degrees / 45) % 8
+    push = math.copysign(size, power) * r.DASH_RATE * bodies[copy, i, r.EFFORT] * _EFFICIENCY[way]
+    cos, sin = _COSINES[way], _COSINES[(way + 6) % 8]
+    fx, fy = bodies[copy, i, r.FACE_X], bodies[copy, i, r.FACE_Y]
+    bodies[copy, i, r.PUSH_X] = push * (fx * cos - fy * sin)
+    bodies[copy, i, r.PUSH_Y] = push * (fy * cos + fx * sin)
+
+
+@kernel()
+def _turn(bodies: Floats, copy: int, i: int, degrees: float, error: float) -> None:
+    """The client asks for more to make up for inertia, as far as the server allows."""
+    inertia = 1 + 5 * length(bodies[copy, i, r.VX], bodies[copy, i, r.VY])
+    moment = _sent(clipped(degrees * inertia, -180.0, 180.0))
+    face(bodies, copy, i, bodies[copy, i, r.BODY] + moment / inertia * (1 + error))
+
+
+@kernel()
+def _strike(
+    bodies: Floats, copy: int, i: int, size: float, degrees: float, key: int, noise: float
+) -> None:
+    angle = math.radians(bodies[copy, i, r.BODY] + degrees)
+    off_x, off_y = scatter(key, noise)
+    bodies[copy, -1, r.PUSH_X] += size * math.cos(angle) + off_x
+    bodies[copy, -1, r.PUSH_Y] += size * math.sin(angle) + off_y
+
+
+@kernel()
+def _catch(bodies: Floats, copy: int, i: int, key: int) -> None:
+    """The keeper jumps to the ball and stops, but does not hold it."""
+    dx, dy, distance = unit(
+        bodies[copy, -1, r.X] - bodies[copy, i, r.X], bodies[copy, -1, r.Y] - bodies[copy, i, r.Y]
+    )
+    bodies[copy, i, r.CATCH_BAN] = 5
+    if distance <= r.CATCHABLE:
+        # It just touches the ball, and in HFO rounding decides whether the two collide.
+        apart = r.CONTACT + math.copysign(1e-9, fraction(key, 0) - 0.5)
+        bodies[copy, i, r.X] = bodies[copy, -1, r.X] - apart * dx
+        bodies[copy, i, r.Y] = bodies[copy, -1, r.Y] - apart * dy
+        bodies[copy, i, r.VX] = bodies[copy, i, r.VY] = 0.0
+        face(bodies, copy, i, math.degrees(math.atan2(dy, dx)))
+        collide(bodies, np.array([copy]))
+
+
+@kernel()
+def _play_ball(
+    bodies: Floats, matches: Ints, copy: int, i: int, kind: int, power: float, degrees: float
+) -> bool:
+    """A kick or a tackle. Returns whether the client sends it."""
+    ahead, aside = ball_seen(bodies, copy, i)
+    distance, behind = length(ahead, aside), abs(math.atan2(aside, ahead)) / math.pi
+    haste = (
+        0.5 * length(bodies[copy, -1, r.VX], bodies[copy, -1, r.VY]) / (r.BALL_SPEED * r.BALL_DECAY)
+    )
+    seed, frame, noisy = matches[copy, r.SEED], matches[copy, r.FRAME], matches[copy, r.NOISY]
+    if kind == r.KICK:
+        if distance > r.KICKABLE:
+            return False
+        awkward = 0.25 * (behind + (distance - r.CONTACT) / 0.7)
+        size, noise = power * r.KICK_RATE * (1 - awkward), 0.1 * power / 100 * (1 + awkward + haste)
+    else:
+        bodies[copy, i, r.TACKLE_CYCLES] = 10
+        chance = tackle_chance(ahead, aside)
+        if fraction(key_of(seed, frame, i, TACKLING), 0) >= chance:
+            return True
+        degrees = _sent(degrees)
+        size = r.BALL_PUSH * (1 - abs(degrees) / 180) * (1 - 0.5 * behind)
+        noise = 0.2 * (1 + 0.5 * chance + haste)
+    _strike(bodies, copy, i, size, degrees, key_of(seed, frame, i, KICKING), noise * noisy)
+    matches[copy, r.KICKER] = i
+    return True
+
+
+@kernel()
+def apply_actions(
+    bodies: Floats, matches: Ints, copies: Ints, commands: Floats, rows: Ints
+) -> None:
+    """Player i's command is in row `rows[i] + copy`: its kind, then the six parameters."""
+    for copy in copies:
+        seed, frame = matches[copy, r.SEED], matches[copy, r.FRAME]
+        for i in range(len(rows)):
+            row, accepted = rows[i] + copy, True
+            kind = commands[row, 0]
+            if bodies[copy, i, r.TACKLE_CYCLES] > 0 or math.isnan(kind) or bodies[copy, i, r.GONE]:
+                accepted = False
+            elif kind == r.CATCH:
+                accepted = bodies[copy, i, r.KEEPER] > 0
+                if accepted and not bodies[copy, i, r.CATCH_BAN]:
+                    _catch(bodies, copy, i, key_of(seed, frame, i, CATCHING))
+            elif math.isnan(commands[row, 1]):
+                accepted = False
+            elif kind == r.DASH:
+                _dash(
+                    bodies,
+                    copy,
+                    i,
+                    100 * commands[row, 1 + r.DASH_POWER],
+                    180 * commands[row, 1 + r.DASH_ANGLE],
+                )
+            elif kind == r.TURN:
+                key = key_of(seed, frame, i, TURNING)
+                error = matches[copy, r.NOISY] * 0.2 * (fraction(key, 0) - 0.5)
+                _turn(bodies, copy, i, 180 * commands[row, 1 + r.TURN_ANGLE], error)
+            else:
+                power = _sent(50 * (commands[row, 1 + r.KICK_POWER] + 1))
+                degrees = (
+                    180 * commands[row, 1 + (r.KICK_ANGLE if kind == r.KICK else r.TACKLE_ANGLE)]
+                )
+                accepted = _play_ball(bodies, matches, copy, i, int(kind), power, degrees)
+            bodies[copy, i, r.ACCEPTED] = accepted

@@ -1,0 +1,114 @@
+"""The soccer world's signals, actions and metrics."""
+
+import math
+
+from madsim.quantities import Action, Metric, Signal, columns_of, flag
+from madsim.worlds.frame import COMMON_SIGNALS
+
+OFFENSE, DEFENSE = "offense", "defense"
+
+
+def signals(attackers: int, defenders: int) -> dict[str, Signal]:
+    """Single numbers come first, so that their columns are the same for any teams."""
+    others = attackers + defenders - 1
+    sides = {
+        OFFENSE: (max(attackers - 1, 0), defenders),
+        DEFENSE: (max(defenders - 1, 0), attackers),
+    }
+
+    def vector(
+        description: str, base: int, a_mate: int, an_opponent: int, *bounds: float
+    ) -> Signal:
+        sizes = {
+            side: base + a_mate * mates + an_opponent * foes
+            for side, (mates, foes) in sides.items()
+        }
+        low, high = bounds or (-math.inf, math.inf)
+        return Signal("", description, low, high, size=max(sizes.values()), sizes=sizes)
+
+    shirts = max(11, attackers + 1, defenders)
+    return {
+        "x": Signal("m", "Toward the goal, which is at 52.5."),
+        "y": Signal("m", "Across the pitch, from −34 to 34."),
+        "vx": Signal("m/s", "Own velocity, after the cycle's decay."),
+        "vy": Signal("m/s", "Own velocity, after the cycle's decay."),
+        "heading": Signal("rad", "The body's direction: 0 along x, π/2 along y.", -3.1416, 3.1416),
+        "stamina": Signal("", "A full dash costs 100, and a cycle restores 45.", 0, 8000),
+        "ball_x": Signal("m", "The ball's position."),
+        "ball_y": Signal("m", "The ball's position."),
+        "ball_vx": Signal("m/s", "The ball's velocity."),
+        "ball_vy": Signal("m/s", "The ball's velocity."),
+        "ball_distance": Signal("m", "From centre to centre.", 0, vacant=50),
+        "kickable": flag("The ball is within 1.03 m."),
+        "frozen": flag("The player is down after a tackle, and cannot act."),
+        "keeper": flag("The player is the keeper."),
+        "holder": flag("The player was the last within reach of the ball."),
+        "frame": Signal("", "The referee's count of cycles, which is 2 at the start.", 0, type=int),
+        "status": Signal(
+            "", "0 in game, 1 goal, 2 captured, 3 out of bounds, 4 out of time.", 0, 4, int
+        ),
+        "goal": flag("The episode has ended in a goal."),
+        "stop": flag("The episode has ended without one."),
+        "move_to_ball": Signal(
+            "43 m", "How much nearer the ball came, unless a team-mate is its holder."
+        ),
+        "first_touch": flag("The ball is kickable for this player for the first time."),
+        "ball_to_goal": Signal("43 m", "How much nearer to the goal's centre the ball came."),
+        "passed": flag(
+            "An attacker has reached a ball that another kicked, and this is one of the two."
+        ),
+        "action_mask": Signal(
+            "",
+            "1 for each kind of action that can have an effect.",
+            0,
+            1,
+            size=5,
+            sizes={OFFENSE: 4},
+        ),
+        "low_level": Signal(
+            "", "HFO's low-level features; for defenders, corrected.", -1, 1, size=59 + 9 * others
+        ),
+        "high_level": vector(
+            "HFO's high-level features; for defenders, corrected.", 12, 6, 3, -2, shirts
+        ),
+        "hfo_low_level": Signal(
+            "", "HFO's low-level features as they are.", -1, 1, size=59 + 9 * others
+        ),
+        "hfo_high_level": vector("HFO's high-level features as they are.", 12, 6, 3, -2, shirts),
+        "teammates": vector("x, y, vx and vy of each team-mate, by serial, in m and m/s.", 0, 4, 0),
+        "opponents": vector("x, y, vx and vy of each opponent, by serial, in m and m/s.", 0, 0, 4),
+    }
+
+
+COLUMN = {name: span.start for name, span in columns_of(COMMON_SIGNALS | signals(1, 0)).items()}
+"""True up to `low_level`."""
+
+ACTIONS = {
+    "kind": Action(
+        "",
+        "0 dash, 1 turn, 2 tackle, 3 kick, 4 catch.",
+        0,
+        4,
+        discrete=True,
+        mask="action_mask",
+        highs={OFFENSE: 3},
+    ),
+    "parameters": Action(
+        "", "Dash power and direction, turn, tackle, kick power and direction.", -1, 1, size=6
+    ),
+}
+
+
+def _rate(description: str, status: int) -> Metric:
+    return Metric("", description, ("status",), lambda seen: seen.max == status)
+
+
+METRICS = {
+    "goal_rate": _rate("The share of episodes that end in a goal.", 1),
+    "frames_per_goal": Metric(
+        "", "Of those episodes.", ("frame",), lambda frame: frame.mean, "goal"
+    ),
+    "capture_rate": _rate("The share in which the defence captures the ball.", 2),
+    "out_rate": _rate("The share in which the ball goes out.", 3),
+    "timeout_rate": _rate("The share in which time runs out.", 4),
+}

@@ -1,0 +1,247 @@
+"""HFO's two feature vectors.
+
+HFO shows its defenders the pitch turned by 180 degrees, but leaves the landmarks where they were.
+With `turned` that fault is kept; without it, a defender sees the pitch as an attacker does.
+"""
+
+import math
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.worlds.soccer import rules as r
+from madsim.worlds.soccer.maths import clipped, length, unit
+
+_SIGNATURE = "void(f8[:, ::1], i8, f8[:, :, ::1], i8[::1], i8[::1], i8, b1)"
+_L, _W, _G = r.PITCH_LENGTH, r.HALF_WIDTH, r.GOAL_HALF_WIDTH
+# The goal's centre and posts, the penalty box, the centre spot and the corners.
+_MARKS_X = np.array([_L, _L, _L, 36, 36, 36, 0, 0, _L, _L, 0])
+_MARKS_Y = np.array([0, -_G, _G, 0, -20.16, 20.16, 0, -_W, -_W, _W, _W])
+_UNAVAILABLE = -2.0
+
+
+@kernel()
+def _scaled(value: float, low: float, high: float) -> float:
+    return (clipped(value, low, high) - low) * (2 / (high - low)) - 1
+
+
+@kernel()
+def _near(distance: float, most: float) -> float:
+    return -_scaled(distance, 0.0, most)
+
+
+@kernel()
+def _sign(flag: float) -> float:
+    return 1.0 if flag else -1.0
+
+
+@kernel()
+def _mark(dx: float, dy: float, face_x: float, face_y: float) -> tuple[float, float, float]:
+    """The sine and cosine of a point's bearing from the body, and its nearness."""
+    distance = length(dx, dy)
+    inverse = 1 / max(distance, 1e-300)
+    ux, uy = dx * inverse if distance > 0 else 1.0, dy * inverse
+    return uy * face_x - ux * face_y, ux * face_x + uy * face_y, _near(distance, r.DIAGONAL)
+
+
+@kernel()
+def _apart(bodies: Floats, copy: int, i: int, j: int) -> float:
+    return length(
+        bodies[copy, i, r.X] - bodies[copy, j, r.X], bodies[copy, i, r.Y] - bodies[copy, j, r.Y]
+    )
+
+
+@kernel()
+def _sort_others(
+    bodies: Floats, copy: int, i: int, attackers: int, order: Ints, keys: Floats
+) -> int:
+    """Put team-mates and then opponents in `order`, each nearest first; count the team-mates."""
+    count = mates = 0
+    for j in range(bodies.shape[1] - 1):
+        if j != i:
+            mate = (j < attackers) == (i < attackers)
+            key, at = _apart(bodies, copy, i, j) + (0.0 if mate else 1e6), count
+            while at > 0 and keys[at - 1] > key:
+                keys[at], order[at] = keys[at - 1], order[at - 1]
+                at -= 1
+            keys[at], order[at] = key, j
+            count, mates = count + 1, mates + mate
+    return mates
+
+
+@kernel()
+def _ball_is_masked(bodies: Floats, copy: int, i: int, order: Ints, mates: int) -> bool:
+    """HFO's client takes a ball at an opponent's feet to be at rest."""
+    own, nearest, least = _apart(bodies, copy, i, -1), r.NOBODY, math.inf
+    for k in range(mates, len(order)):
+        distance = _apart(bodies, copy, order[k], -1)
+        if distance < least and not bodies[copy, order[k], r.TACKLE_CYCLES]:
+            nearest, least = order[k], distance
+    if nearest == r.NOBODY or own <= r.KICKABLE:
+        return False
+    return least < r.REACH + min(0.25, 0.02 * own) + min(
+        0.25, 0.02 * _apart(bodies, copy, i, nearest)
+    )
+
+
+@kernel(_SIGNATURE)
+def low_level(
+    values: Floats,
+    column: int,
+    bodies: Floats,
+    copies: Ints,
+    rows: Ints,
+    attackers: int,
+    turned: bool,
+) -> None:
+    others = len(rows) - 1
+    order, keys, f = np.empty(others, np.int64), np.empty(others), np.empty(59 + 9 * others)
+    for i in range(len(rows)):
+        s = -1.0 if turned and i >= attackers else 1.0
+        for copy in copies:
+            x, y = s * bodies[copy, i, r.X], s * bodies[copy, i, r.Y]
+            fx, fy = s * bodies[copy, i, r.FACE_X], s * bodies[copy, i, r.FACE_Y]
+            ux, uy, speed = unit(s * bodies[copy, i, r.VX], s * bodies[copy, i, r.VY])
+            f[0] = f[1] = f[50] = f[54] = 1.0
+            f[2], f[3], f[4] = fy * ux - fx * uy, fx * ux + fy * uy, _scaled(speed, 0.0, 0.46)
+            f[5], f[6], f[7] = fy, fx, _scaled(bodies[copy, i, r.STAMINA], 0.0, r.FULL_STAMINA)
+            f[8], f[9] = _sign(bodies[copy, i, r.TACKLE_CYCLES]), _sign(bodies[copy, i, r.HIT_BALL])
+            f[10], f[11] = _sign(bodies[copy, i, r.HIT_PLAYER]), _sign(bodies[copy, i, r.HIT_POST])
+            f[12] = _sign(_apart(bodies, copy, i, -1) <= r.KICKABLE)
+            for k in range(len(_MARKS_X)):
+                f[13 + 3 * k], f[14 + 3 * k], f[15 + 3 * k] = _mark(
+                    _MARKS_X[k] - x, _MARKS_Y[k] - y, fx, fy
+                )
+            f[46], f[47] = _near(x, 1.1 * _L), _near(_L - x, 1.1 * _L)
+            f[48], f[49] = _near(_W + y, 2.1 * _W), _near(_W - y, 2.1 * _W)
+            f[51], f[52], f[53] = _mark(
+                s * bodies[copy, -1, r.X] - x, s * bodies[copy, -1, r.Y] - y, fx, fy
+            )
+            ux, uy, speed = unit(s * bodies[copy, -1, r.VX], s * bodies[copy, -1, r.VY])
+            f[-1] = _sign(bodies[copy, i, r.ACCEPTED])
+
+            if others:
+                mates = _sort_others(bodies, copy, i, attackers, order, keys)
+                if _ball_is_masked(bodies, copy, i, order, mates):
+                    ux, uy, speed = 1.0, 0.0, 0.0
+                for k in range(8 * others):
+                    f[58 + k] = 0.0
+                place = 0
+                for k in range(others):
+                    f[58 + 8 * others + k] = -1.0
+                for k in range(others):
+                    j, place = order[k], mates if k == mates else place
+                    if s * bodies[copy, j, r.X] <= 0:  # hidden, and those after it move up
+                        continue
+                    at = 58 + 8 * place
+                    f[at], f[at + 1], f[at + 2] = _mark(
+                        s * bodies[copy, j, r.X] - x, s * bodies[copy, j, r.Y] - y, fx, fy
+                    )
+                    f[at + 3], f[at + 4] = (
+                        s * bodies[copy, j, r.FACE_Y],
+                        s * bodies[copy, j, r.FACE_X],
+                    )
+                    f[at + 7], f[at + 6], pace = unit(
+                        s * bodies[copy, j, r.VX], s * bodies[copy, j, r.VY]
+                    )
+                    f[at + 5] = _scaled(pace, 0.0, 0.75)
+                    f[58 + 8 * others + place] = bodies[copy, j, r.NUMBER] / 100
+                    place += 1
+            f[55], f[56], f[57] = _scaled(speed, 0.0, 5.0), uy, ux
+            row, first = np.uint64(rows[i] + copy), np.uint64(column)
+            for k in range(np.uint64(len(f))):
+                values[row, first + k] = f[k]
+
+
+@kernel()
+def _open_angle(
+    x: float, y: float, low: float, high: float, within: float, foes: Floats, shadows: Floats
+) -> float:
+    """The widest gap from `low` to `high` that the opponents `within` a distance leave."""
+    count = 0
+    for k in range(len(foes)):
+        distance = length(foes[k, 0] - x, foes[k, 1] - y)
+        if distance < within:
+            bearing, half = (
+                math.atan2(foes[k, 1] - y, foes[k, 0] - x),
+                math.atan2(r.REACH / 2, distance),
+            )
+            shadows[count, 0], shadows[count, 1] = bearing - half, bearing + half
+            count += 1
+    widest = 0.0
+    for k in range(-1, count):  # a gap begins at the sector's start or at a shadow's end
+        start, end = low if k < 0 else max(low, shadows[k, 1]), high
+        for other in range(count):
+            if shadows[other, 1] > start:
+                end = min(end, shadows[other, 0])
+        widest = max(widest, end - start)
+    return _scaled(widest, 0.0, math.pi)
+
+
+@kernel()
+def _goal_opening(x: float, y: float, foes: Floats, shadows: Floats) -> float:
+    return _open_angle(
+        x, y, math.atan2(-_G - y, _L - x), math.atan2(_G - y, _L - x), math.inf, foes, shadows
+    )
+
+
+@kernel()
+def _nearest_foe(x: float, y: float, foes: Floats) -> float:
+    least = math.inf
+    for k in range(len(foes)):
+        least = min(least, length(foes[k, 0] - x, foes[k, 1] - y))
+    return _scaled(least, 0.0, r.DIAGONAL) if len(foes) else _UNAVAILABLE
+
+
+@kernel()
+def _spot(x: float, y: float, s: float) -> tuple[float, float]:
+    return _scaled(x - s * _L / 2, -0.6 * _L, 0.6 * _L), _scaled(y, -1.1 * _W, 1.1 * _W)
+
+
+@kernel(_SIGNATURE)
+def high_level(
+    values: Floats,
+    column: int,
+    bodies: Floats,
+    copies: Ints,
+    rows: Ints,
+    attackers: int,
+    turned: bool,
+) -> None:
+    others = len(rows) - 1
+    order, keys = np.empty(others, np.int64), np.empty(others)
+    seen, shadows = np.empty((others, 2)), np.empty((others, 2))
+    for i in range(len(rows)):
+        s = -1.0 if turned and i >= attackers else 1.0
+        for copy in copies:
+            f = values[rows[i] + copy, column:]
+            mates = _sort_others(bodies, copy, i, attackers, order, keys)
+            for k in range(others):
+                seen[k, 0], seen[k, 1] = (
+                    s * bodies[copy, order[k], r.X],
+                    s * bodies[copy, order[k], r.Y],
+                )
+            foes, x, y = seen[mates:], s * bodies[copy, i, r.X], s * bodies[copy, i, r.Y]
+            body = bodies[copy, i, r.BODY]
+            f[0], f[1] = _spot(x, y, s)
+            f[2] = (body if s > 0 else body - 180 if body > 0 else body + 180) / 180
+            f[3], f[4] = _spot(s * bodies[copy, -1, r.X], s * bodies[copy, -1, r.Y], s)
+            f[5] = _sign(_apart(bodies, copy, i, -1) <= r.KICKABLE)
+            f[6] = _scaled(length(s * _L - x, y), 0.0, r.DIAGONAL)
+            f[7] = math.atan2(0.0 - y, s * _L - x) / math.pi
+            f[8], f[9] = _goal_opening(x, y, foes, shadows), _nearest_foe(x, y, foes)
+            for k in range(mates):
+                dx, dy = seen[k, 0] - x, seen[k, 1] - y
+                low = math.atan2(dy, dx) - math.pi / 4
+                f[10 + k] = _goal_opening(seen[k, 0], seen[k, 1], foes, shadows)
+                f[10 + mates + k] = _nearest_foe(seen[k, 0], seen[k, 1], foes)
+                f[10 + 2 * mates + k] = _open_angle(
+                    x, y, low, low + math.pi / 2, length(dx, dy), foes, shadows
+                )
+            at = 10 + 3 * mates
+            for k in range(others):
+                f[at], f[at + 1] = _spot(seen[k, 0], seen[k, 1], s)
+                f[at + 2] = bodies[copy, order[k], r.NUMBER]
+                at += 3
+            f[at] = _sign(bodies[copy, i, r.ACCEPTED])
+            f[at + 1] = _scaled(bodies[copy, i, r.STAMINA], 0.0, r.FULL_STAMINA)

@@ -1,0 +1,44 @@
+"""Small pieces that the engine's kernels share."""
+
+import math
+
+from madsim.arrays import kernel
+from madsim.randomness import fraction, mix
+
+MOTION, KICKING, TURNING, TACKLING, CATCHING, PLACING = range(6)
+"""What a draw is for."""
+
+
+@kernel()
+def length(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
+@kernel()
+def unit(x: float, y: float) -> tuple[float, float, float]:
+    """A vector's direction and length. As in HFO, a zero vector has the direction 0."""
+    size = length(x, y)
+    return (x / size, y / size, size) if size > 0 else (1.0, 0.0, 0.0)
+
+
+@kernel()
+def wrapped(degrees: float) -> float:
+    return degrees - 360 * round(degrees / 360)
+
+
+@kernel()
+def clipped(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@kernel()
+def key_of(seed: int, frame: int, body: int, purpose: int) -> int:
+    """The source of one body's draws, so that nobody's conduct changes another's luck."""
+    return mix(seed, (frame << 20) + (body << 4) + purpose)
+
+
+@kernel()
+def scatter(key: int, most: float) -> tuple[float, float]:
+    """The server's noise: a vector whose length and direction are both uniform."""
+    size, angle = most * fraction(key, 0), 2 * math.pi * fraction(key, 1)
+    return size * math.cos(angle), size * math.sin(angle)

@@ -1,0 +1,154 @@
+"""Motion, posts, collisions and stamina."""
+
+import math
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.worlds.soccer import rules as r
+from madsim.worlds.soccer.maths import MOTION, key_of, length, scatter, unit
+
+_COLLISION_ROUNDS = 10
+
+
+@kernel()
+def _capped(x: float, y: float, most: float) -> tuple[float, float]:
+    if x * x + y * y <= most * most:
+        return x, y
+    scale = most / length(x, y)
+    return x * scale, y * scale
+
+
+@kernel()
+def _mirrored(x: float, y: float, nx: float, ny: float) -> tuple[float, float]:
+    along = x * nx + y * ny
+    return x - 2 * along * nx, y - 2 * along * ny
+
+
+@kernel()
+def _past_post(
+    x: float, y: float, vx: float, vy: float, radius: float
+) -> tuple[float, float, float, float, bool]:
+    """Position and velocity after a move that the nearer post may deflect, and whether it did."""
+    post_y, reach = math.copysign(r.POST_Y, y), r.POST_RADIUS + radius
+    nx, ny, distance = unit(x - r.POST_X, y - post_y)
+    hit = distance < reach
+    if hit:
+        x, y, distance = r.POST_X + reach * nx, post_y + reach * ny, reach
+        vx, vy = _mirrored(vx, vy, nx, ny)
+    # The share t of the move at which the path meets the circle solves a t^2 + 2 b t + c = 0.
+    a, b, c = vx * vx + vy * vy, distance * (nx * vx + ny * vy), distance * distance - reach * reach
+    t = (-b - math.sqrt(b * b - a * c)) / a if b < 0 and b * b >= a * c else math.inf
+    if t > 1:
+        return x + vx, y + vy, vx, vy, hit
+    x, y = x + t * vx, y + t * vy
+    vx, vy = _mirrored(vx, vy, (x - r.POST_X) / reach, (y - post_y) / reach)
+    return x + (1 - t) * vx, y + (1 - t) * vy, vx, vy, True
+
+
+@kernel()
+def move(bodies: Floats, matches: Ints, copies: Ints) -> None:
+    ball = bodies.shape[1] - 1
+    for copy in copies:
+        for i in range(ball + 1):
+            radius, decay, top, push, noise = (
+                r.PLAYER_RADIUS,
+                r.PLAYER_DECAY,
+                r.PLAYER_SPEED,
+                r.PLAYER_PUSH,
+                r.PLAYER_NOISE,
+            )
+            if i == ball:
+                radius, decay, top, push, noise = (
+                    r.BALL_RADIUS,
+                    r.BALL_DECAY,
+                    r.BALL_SPEED,
+                    r.BALL_PUSH,
+                    r.BALL_NOISE,
+                )
+            x, y, vx, vy = (
+                bodies[copy, i, r.X],
+                bodies[copy, i, r.Y],
+                bodies[copy, i, r.VX],
+                bodies[copy, i, r.VY],
+            )
+            bodies[copy, i, r.OLD_X], bodies[copy, i, r.OLD_Y] = x, y
+            if bodies[copy, i, r.PUSH_X] or bodies[copy, i, r.PUSH_Y]:
+                ax, ay = _capped(bodies[copy, i, r.PUSH_X], bodies[copy, i, r.PUSH_Y], push)
+                vx, vy = _capped(vx + ax, vy + ay, top)
+            if matches[copy, r.NOISY] and (vx or vy):
+                key = key_of(matches[copy, r.SEED], matches[copy, r.FRAME], i, MOTION)
+                off_x, off_y = scatter(key, noise * length(vx, vy))
+                vx, vy = vx + off_x, vy + off_y
+            hit = False
+            if abs(x - r.POST_X) < 1 + abs(vx):
+                x, y, vx, vy, hit = _past_post(x, y, vx, vy, radius)
+            else:
+                x, y = x + vx, y + vy
+            bodies[copy, i, r.X], bodies[copy, i, r.Y] = x, y
+            bodies[copy, i, r.VX], bodies[copy, i, r.VY] = vx * decay, vy * decay
+            bodies[copy, i, r.PUSH_X] = bodies[copy, i, r.PUSH_Y] = 0.0
+            bodies[copy, i, r.HIT_BALL] = bodies[copy, i, r.HIT_PLAYER] = 0.0
+            bodies[copy, i, r.HIT_POST] = hit
+
+
+@kernel()
+def collide(bodies: Floats, copies: Ints) -> None:
+    """Overlapping bodies are set apart about their midpoint, and bounce back feebly, once."""
+    ball = bodies.shape[1] - 1
+    targets = np.zeros((ball + 1, 3))  # the sums of x and y, and how many
+    for copy in copies:
+        bodies[copy, :, r.BUMPED] = 0.0
+        for _ in range(_COLLISION_ROUNDS):
+            overlaps = False
+            for i in range(ball):
+                for j in range(i + 1, ball + 1):
+                    apart = r.CONTACT if j == ball else 2 * r.PLAYER_RADIUS
+                    dx, dy = (
+                        bodies[copy, i, r.X] - bodies[copy, j, r.X],
+                        bodies[copy, i, r.Y] - bodies[copy, j, r.Y],
+                    )
+                    if dx * dx + dy * dy >= apart * apart:
+                        continue
+                    overlaps = True
+                    nx, ny, distance = unit(dx, dy)
+                    shift = (apart - distance) / 2 + 1e-10
+                    for k, sign in (i, 1.0), (j, -1.0):
+                        targets[k, 0] += bodies[copy, k, r.X] + sign * shift * nx
+                        targets[k, 1] += bodies[copy, k, r.Y] + sign * shift * ny
+                        targets[k, 2] += 1
+                        bodies[copy, k, r.HIT_BALL if j == ball else r.HIT_PLAYER] = 1.0
+            if not overlaps:
+                break
+            for k in range(ball + 1):
+                if targets[k, 2]:
+                    bodies[copy, k, r.X], bodies[copy, k, r.Y] = (
+                        targets[k, 0] / targets[k, 2],
+                        targets[k, 1] / targets[k, 2],
+                    )
+                    targets[k, 0] = targets[k, 1] = targets[k, 2] = 0.0
+                    if not bodies[copy, k, r.BUMPED]:
+                        bodies[copy, k, r.BUMPED] = 1.0
+                        bodies[copy, k, r.VX] *= -0.1
+                        bodies[copy, k, r.VY] *= -0.1
+
+
+@kernel()
+def recover(bodies: Floats, copies: Ints) -> None:
+    for copy in copies:
+        for i in range(bodies.shape[1] - 1):
+            stamina = bodies[copy, i, r.STAMINA]
+            if stamina <= 2400:
+                bodies[copy, i, r.RECOVERY] = max(0.5, bodies[copy, i, r.RECOVERY] - 0.002)
+                bodies[copy, i, r.EFFORT] = max(0.6, bodies[copy, i, r.EFFORT] - 0.005)
+            elif stamina >= 4800:
+                bodies[copy, i, r.EFFORT] = min(1.0, bodies[copy, i, r.EFFORT] + 0.01)
+            gain = min(
+                45 * bodies[copy, i, r.RECOVERY],
+                r.FULL_STAMINA - stamina,
+                bodies[copy, i, r.CAPACITY],
+            )
+            bodies[copy, i, r.STAMINA] += gain
+            bodies[copy, i, r.CAPACITY] -= gain
+            bodies[copy, i, r.TACKLE_CYCLES] = max(0.0, bodies[copy, i, r.TACKLE_CYCLES] - 1)
+            bodies[copy, i, r.CATCH_BAN] = max(0.0, bodies[copy, i, r.CATCH_BAN] - 1)

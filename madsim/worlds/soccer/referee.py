@@ -1,0 +1,118 @@
+"""How an episode starts and ends."""
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints, kernel
+from madsim.randomness import fraction
+from madsim.worlds.soccer import rules as r
+from madsim.worlds.soccer.maths import PLACING, clipped, key_of
+
+_CELLS = ((-1, -1), (-1, 1), (1, 1), (1, -1), (0, 2), (0, -2), (-2, -2), (-2, 2), (2, 2), (2, -2))
+"""Where attackers start, in cells from the ball."""
+_CELL, _START_Y = 10.5, 27.2
+
+BALL_X_LOW, BALL_X_HIGH, BALL_Y_LOW, BALL_Y_HIGH, ON_BALL = range(5)
+"""The columns of `starts`."""
+
+
+@kernel()
+def _between(key: int, draw: int, low: float, high: float) -> float:
+    return low + (high - low) * fraction(key, draw)
+
+
+@kernel()
+def place(
+    bodies: Floats, matches: Ints, copies: Ints, starts: Floats, numbers: Ints, attackers: int
+) -> None:
+    cells = np.empty(len(_CELLS), np.int64)
+    for n, copy in enumerate(copies):
+        bodies[copy] = 0.0
+        matches[copy, : r.SEED] = 0
+        matches[copy, r.HOLDER] = matches[copy, r.KICKER] = matches[copy, r.PASSER] = r.NOBODY
+        key = key_of(matches[copy, r.SEED], 0, len(numbers), PLACING)
+        ball_x = r.PITCH_LENGTH * _between(key, 0, starts[n, BALL_X_LOW], starts[n, BALL_X_HIGH])
+        ball_y = r.HALF_WIDTH * _between(key, 1, starts[n, BALL_Y_LOW], starts[n, BALL_Y_HIGH])
+        bodies[copy, -1, r.X], bodies[copy, -1, r.Y] = ball_x, ball_y
+        for k in range(len(cells)):
+            cells[k] = k
+        for i in range(len(numbers)):
+            key = key_of(matches[copy, r.SEED], 0, i, PLACING)
+            if i == starts[n, ON_BALL]:
+                x, y = ball_x - 0.1, ball_y
+            elif i < attackers:
+                free = len(cells) - i % len(cells)  # each takes another, until all are taken
+                pick = int(fraction(key, 2) * free)
+                cells[pick], cells[free - 1] = cells[free - 1], cells[pick]
+                across, along = _CELLS[cells[free - 1]]
+                x = clipped(ball_x + _CELL * (across + fraction(key, 0)), -0.1, r.PITCH_LENGTH)
+                y = clipped(ball_y + _CELL * (along + fraction(key, 1)), -_START_Y, _START_Y)
+            elif i == attackers:
+                x, y = r.PITCH_LENGTH, 0.0
+            else:
+                x, y = _between(key, 0, 42.0, r.PITCH_LENGTH), _between(key, 1, -_START_Y, _START_Y)
+            bodies[copy, i, r.X], bodies[copy, i, r.Y] = x, y
+            bodies[copy, i, r.FACE_X] = bodies[copy, i, r.EFFORT] = bodies[copy, i, r.RECOVERY] = (
+                1.0
+            )
+            bodies[copy, i, r.STAMINA], bodies[copy, i, r.CAPACITY] = (
+                r.FULL_STAMINA,
+                r.FULL_CAPACITY,
+            )
+            bodies[copy, i, r.NUMBER], bodies[copy, i, r.KEEPER] = numbers[i], i == attackers
+
+
+@kernel()
+def _is_goal(old_x: float, old_y: float, x: float, y: float) -> bool:
+    line = r.PITCH_LENGTH + r.BALL_RADIUS
+    if not old_x <= line < x or (old_x > r.PITCH_LENGTH and abs(old_y) > r.POST_Y):
+        return False
+    return abs(old_y + (y - old_y) * (line - old_x) / (x - old_x)) <= r.POST_Y
+
+
+@kernel()
+def _note_touches(bodies: Floats, matches: Ints, copy: int, attackers: int) -> None:
+    """The first defender in reach holds the ball, or else the last attacker."""
+    before, holder = matches[copy, r.HOLDER], r.NOBODY
+    for i in range(bodies.shape[1] - 1):
+        dx, dy = (
+            bodies[copy, i, r.X] - bodies[copy, -1, r.X],
+            bodies[copy, i, r.Y] - bodies[copy, -1, r.Y],
+        )
+        if holder < attackers and dx * dx + dy * dy < r.REACH**2:
+            holder = i
+    matches[copy, r.UNTOUCHED] += 1
+    if holder != r.NOBODY:
+        matches[copy, r.HOLDER], matches[copy, r.UNTOUCHED] = holder, 0
+        matches[copy, r.TAKE] = matches[copy, r.TAKE] + 1 if holder >= attackers else 0
+        if (
+            holder != before
+            and max(holder, before) < attackers
+            and before == matches[copy, r.KICKER]
+        ):
+            matches[copy, r.PASSER] = before
+
+
+@kernel()
+def judge(bodies: Floats, matches: Ints, copies: Ints, attackers: int) -> None:
+    for copy in copies:
+        old_x, old_y = bodies[copy, -1, r.OLD_X], bodies[copy, -1, r.OLD_Y]
+        matches[copy, r.FRAME] += 1
+        matches[copy, r.PASSER] = r.NOBODY
+        status = r.IN_GAME
+        if _is_goal(old_x, old_y, bodies[copy, -1, r.X], bodies[copy, -1, r.Y]):
+            status = r.GOAL
+        elif not 0 <= old_x <= r.PITCH_LENGTH or abs(old_y) > r.HALF_WIDTH:  # one cycle late
+            status = r.OUT_OF_BOUNDS
+        elif matches[copy, r.TAKE] >= 2:
+            status = r.CAPTURED
+        elif (
+            matches[copy, r.UNTOUCHED] > matches[copy, r.UNTOUCHED_LIMIT]
+            or matches[copy, r.FRAME] > matches[copy, r.FRAME_LIMIT]
+        ):
+            status = r.OUT_OF_TIME
+        else:
+            _note_touches(bodies, matches, copy, attackers)
+            holder = matches[copy, r.HOLDER]
+            if holder != r.NOBODY and bodies[copy, holder, r.KEEPER]:
+                status = r.CAPTURED
+        matches[copy, r.STATUS] = status
