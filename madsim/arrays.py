@@ -18,18 +18,22 @@ Flags = NDArray[np.bool_]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SHARED = "arrays.py", "randomness.py", "simulation/terms.py", "worlds/frame.py"
+
 
 def kernel(signature: str | None = None) -> Callable[[Function], Function]:
     """Compile a function and cache it on disk.
 
     With a signature it is ready at import, so that no step ever waits for the compiler. Leave
-    the signature out only where other kernels are the sole callers.
+    the signature out only where other kernels are the sole callers, into which it is inlined.
     """
 
     def compiled(function: Function) -> Function:
         # Numba notices a change only in a function's own file, not in the kernels that it calls.
         function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent)}"
-        return cast(Function, numba.njit(signature, cache=True, error_model="numpy")(function))
+        options = {"nogil": True} if signature else {"forceinline": True}
+        compiler = numba.njit(signature, cache=True, error_model="numpy", **options)
+        return cast(Function, compiler(function))
 
     return compiled
 
@@ -37,9 +41,7 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
 @cache
 def _fingerprint(folder: Path) -> int:
     """Of the sources in a folder, and of those whose kernels and constants any kernel may use."""
-    shared = [
-        Path(__file__).parent / name for name in ("arrays.py", "randomness.py", "worlds/frame.py")
-    ]
+    shared = [Path(__file__).parent / name for name in _SHARED]
     return zlib.crc32(
         b"".join(file.read_bytes() for file in [*sorted(folder.glob("*.py")), *shared])
     )

@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import subprocess
+import sys
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -102,6 +103,11 @@ def play(env, seed=0, action=0.3, steps=10**9):
     while env.agents and len(results) <= steps:
         results.append(env.step({agent: np.array([action]) for agent in env.agents}))
     return results
+
+
+def interruptible(*arguments):
+    """A Python command that hears Ctrl-C even when the tests run as a background job."""
+    return ["env", "--default-signal=INT", sys.executable, *map(str, arguments)]
 
 
 def workers():

@@ -108,6 +108,8 @@ def _show_result(result: "Result", out: Path | None) -> None:
         start, end = about.window
         until = "the end" if end >= result.by_episode[0].steps else f"{end:,}"
         screen.print(f"\nMetrics cover step {start:,} to {until}; returns cover all steps.")
+    if about.caveats:
+        screen.print("", *about.caveats.values(), sep="\n", soft_wrap=True)
     if out:
         screen.print(f"Kept in {out}.", soft_wrap=True)
 

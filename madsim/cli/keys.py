@@ -16,6 +16,7 @@ def command(
     from madsim.wire.keys import add_clients
 
     add_clients(folder, clients)
-    print(f"Serve with --keys {folder}. Give each client its own file, in private, for --key:")
+    print(f"Start the server, or start it again, with --keys {folder}.")
+    print("Give each client its own file, in private, for --key:")
     for name in clients:
         print(f"  {folder / name}.key")

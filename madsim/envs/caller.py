@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from madsim.arrays import Array, Flags, Floats, Ints, padded
+from madsim.arrays import Array, Flags, Floats, Ints, kernel, padded
 from madsim.envs import spaces
 from madsim.errors import UsageError
 from madsim.scenario.references import Reference
-from madsim.simulation.commands import numbers
 from madsim.simulation.group import Group
 from madsim.simulation.terms import TermTable, gather
-from madsim.worlds.frame import ALIVE, SERIAL
+from madsim.worlds.frame import SERIAL
 
 _NO_ROWS = np.empty(0, np.int64)
+_MAPS = dict, Mapping  # the first is far quicker to check
 
 
 class Share(NamedTuple):
@@ -27,15 +27,20 @@ class Share(NamedTuple):
         return self.only or sorted(set(range(size)).difference(self.without))
 
 
-class Report(NamedTuple):
-    """One env step, for the agents that acted in it and then those that have just come."""
+class Roll(NamedTuple):
+    """Who is in one env step's report: those that `acted` in it, and then the newcomers."""
 
     rows: Ints
-    observations: Array
-    rewards: Floats
+    acted: int
     left: Flags | None
     """None if the roster is as it was."""
-    masks: Array | None
+
+
+class Readings(NamedTuple):
+    observations: Array
+    rewards: Array
+    masks: Array
+    """With no columns where no action has a mask."""
 
 
 class Caller:
@@ -61,7 +66,7 @@ class Caller:
         self.action_space = spaces.action_space(group.actions, flat)
 
         masks = [Reference(action.mask) for action in group.actions.values() if action.mask]
-        self._mask = TermTable(group, masks).columns if masks else None
+        self.mask_columns = TermTable(group, masks).columns
 
         columns = group.frame.command_columns
         self._acted = [column for name in group.actions for column in columns[name]]
@@ -71,13 +76,15 @@ class Caller:
         self._latest = np.zeros((0, len(past)), np.float32)
 
     def give(self, actions: Any) -> None:
-        """Take an action for each of `rows`, or the same as a list or array for each name."""
+        """Take a list with an action for each of `rows`."""
+        if len(self.rows):
+            self.give_items(self._by_name(actions, self.rows), np.arange(len(self.rows)))
+
+    def give_items(self, named: Mapping[str, Floats], items: Ints) -> None:
+        """Take these `items` of each action's flat array, one for each of `rows`."""
         group, rows = self.group, self.rows
-        if not len(rows):
-            return
-        group.held_commands[rows] = np.nan
-        for name, values in self._by_name(actions, rows).items():
-            group.writer.for_agents(group.held_commands, name, values, rows)
+        for name, values in named.items():
+            group.writer.picked(group.held_commands, name, values, rows, items, True)
         if self._past is not None:
             width = len(self.terms.columns)
             self._latest[rows, width:-1] = group.held_commands[rows][:, self._acted]
@@ -90,7 +97,7 @@ class Caller:
         """Hand the agents to their behaviours, or take them back."""
         self.group.held[self.rows] = not lent
         self.group.held_commands[self.rows] = np.nan
-        self.group.assign()
+        self.group.unsettled = True
 
     def release(self, copies: Ints) -> None:
         """Forget the agents of copies that have been reset."""
@@ -98,35 +105,38 @@ class Caller:
         self.overflow[copies] = 0
         self._turned_away = {seat for seat in self._turned_away if seat[0] not in copies}
 
-    def collect(self, stepped: bool) -> Report:
-        """Unless it has `stepped`, the report is of newcomers alone."""
+    def call_roll(self, stepped: bool) -> Roll:
+        """Take on newcomers and let leavers go. Unless it has `stepped`, nobody has acted."""
         group = self.group
-        rows = acted = self.rows if stepped else _NO_ROWS
-        left = None
-        if group.changes != self._changes:
-            self._changes = group.changes
-            newcomers = self._newcomers()
-            group.rewards[newcomers] = 0
-            rows = np.concatenate([acted, newcomers])
-            left = group.values[rows, ALIVE] == 0
-            self.rows = rows[~left] if stepped else np.concatenate([self.rows, newcomers])
-            if self.capacity:  # in memory's order, which matters with many copies
-                self.rows.sort(kind="stable")
-            group.held[rows] = ~left
-            group.held_commands[rows[left]] = np.nan
-            group.assign()
-        rewards = group.rewards[rows]
-        group.rewards[rows] = 0
-        extras = self.terms.extras(group.perceived)
-        observations = gather(group.perceived_values, extras, self.terms.columns, rows)
-        if self._past is not None:
-            observations = self._with_past(rows, len(acted), observations, rewards)
-        masks = (
-            None
-            if self._mask is None
-            else gather(group.values, extras, self._mask, rows).astype(np.int8)
+        acted = self.rows if stepped else _NO_ROWS
+        if group.changes == self._changes:
+            return Roll(acted, len(acted), None)
+        self._changes = group.changes
+        newcomers = self._newcomers()
+        group.rewards[newcomers] = 0
+        rows = np.concatenate([acted, newcomers])
+        stays = group.alive[rows]
+        self.rows = rows[stays] if stepped else np.concatenate([self.rows, newcomers])
+        if self.capacity:  # in memory's order, which matters with many copies
+            self.rows.sort(kind="stable")
+        group.held[rows], group.unsettled = stays, True
+        group.held_commands[rows[~stays]] = np.nan
+        return Roll(rows, len(acted), ~stays)
+
+    def blank(self, size: int) -> Readings:
+        return Readings(
+            np.empty((size, len(self.bounds)), np.float32),
+            np.empty(size),
+            np.empty((size, len(self.mask_columns)), np.int8),
         )
-        return Report(rows, observations, rewards, left, masks)
+
+    def read(self, roll: Roll, places: Ints, into: Readings) -> None:
+        """Take the rewards of those in the roll, and put them with what they see at `places`."""
+        group, terms = self.group, self.terms
+        seen = group.perceived_values, terms.extras(group.perceived), terms.columns
+        _read(*into, places, roll.rows, *seen, group.rewards, group.values, self.mask_columns)
+        if self._past is not None:
+            self._add_past(roll, places, into)
 
     def expects_more(self) -> bool:
         """Whether an agent for this caller may yet enter the first copy."""
@@ -137,11 +147,13 @@ class Caller:
 
     def _newcomers(self) -> Ints:
         group, copies = self.group, self.group.frame.copies
-        rows = np.flatnonzero((group.values[:, ALIVE] > 0) & ~group.held)
+        (rows,) = (group.alive > group.held).nonzero()
         if self.share.only is not None:
             return rows[np.isin(group.values[rows, SERIAL], self.share.only)]
         if self.share.without:
             rows = rows[~np.isin(group.values[rows, SERIAL], self.share.without)]
+        if self.capacity is not None and len(group.values) <= self.capacity * copies:
+            return rows
         serials = group.values[rows, SERIAL]
         if self.capacity is not None:
             outside = rows >= self.capacity * copies
@@ -157,38 +169,50 @@ class Caller:
             )
         return rows
 
-    def _by_name(self, actions: Any, rows: Ints) -> Mapping[str, Any]:
+    def _by_name(self, actions: Any, rows: Ints) -> Mapping[str, Floats]:
         names, writer = self.group.actions, self.group.writer
         if self.flat:
             width = self.action_space.shape[0]  # type: ignore[index]
-            table = numbers(actions)
-            if table is None or table.size != len(rows) * width:
-                table = np.array(
-                    [writer.one("the action", a, row, width) for a, row in zip(actions, rows)]
-                )
+            table = writer.stacked("the action", actions, rows, width)
             return spaces.unflattened(names, table.reshape(len(rows), width))
-        if isinstance(actions, dict):
-            return actions
         if len(names) == 1:
-            return dict.fromkeys(names, actions)
-        for action, row in zip(actions, rows):
-            if not isinstance(action, Mapping) or action.keys() != names.keys():
+            return {name: writer.stacked(name, actions, rows, a.size) for name, a in names.items()}
+        for action, row in zip(actions, rows.tolist()):
+            if not isinstance(action, _MAPS) or action.keys() != names.keys():
                 raise writer.error(
                     row, f"expected a dict of {', '.join(names)}, not {action!r:.80}"
                 )
-        return {name: [action[name] for action in actions] for name in names}
+        return {
+            name: writer.stacked(name, [action[name] for action in actions], rows, each.size)
+            for name, each in names.items()
+        }
 
-    def _with_past(self, rows: Ints, acted: int, present: Array, rewards: Floats) -> Array:
+    def _add_past(self, roll: Roll, places: Ints, into: Readings) -> None:
         """Append the last steps, newest first, each as observation, action and reward."""
         assert self._past is not None
         if len(self._past) < len(self.group.values):
             self._past = padded(self._past, len(self.group.values))
             self._latest = padded(self._latest, len(self.group.values))
+        (rows, acted, _), width = roll, len(self.terms.columns)
         old, new = rows[:acted], rows[acted:]
-        self._latest[old, -1] = rewards[:acted]
+        self._latest[old, -1] = into.rewards[places[:acted]]
         self._past[old] = np.concatenate([self._latest[old, None], self._past[old, :-1]], axis=1)
         self._past[new] = self._latest[new] = 0
-        self._latest[rows, : present.shape[1]] = present
-        return np.hstack(
-            [present, self._past[rows].reshape(len(rows), len(self.bounds) - present.shape[1])]
-        )
+        self._latest[rows, :width] = into.observations[places, :width]
+        past = self._past[rows].reshape(len(rows), len(self.bounds) - width)
+        into.observations[places, width:] = past
+
+
+@kernel(
+    "void(f4[:, ::1], f8[::1], i1[:, ::1], i8[::1], i8[::1],"
+    " f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], i8[::1])"
+)
+def _read(
+    observations: Array, rewards: Floats, masks: Array, places: Ints, rows: Ints,
+    perceived: Floats, extras: Floats, columns: Ints, earned: Floats, values: Floats,
+    mask_columns: Ints,
+) -> None:  # fmt: skip
+    gather(observations, places, perceived, extras, columns, rows)
+    gather(masks, places, values, extras, mask_columns, rows)
+    for i, row in enumerate(rows):
+        rewards[places[i]], earned[row] = earned[row], 0.0

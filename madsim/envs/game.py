@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from madsim.arrays import Array, Ints
+from madsim.arrays import Array, Floats, Ints, kernel
 from madsim.envs import spaces
 from madsim.envs.caller import Caller, Share
 from madsim.errors import ScenarioError, UsageError
@@ -52,7 +52,7 @@ class Game:
         self.repeat = plan.repeat
         self.callers: list[Caller] = []
         columns = simulation.frame.columns
-        self._state_columns = [ALIVE, *(column for name in plan.state for column in columns[name])]
+        self._state_columns = np.array([ALIVE, *(c for name in plan.state for c in columns[name])])
         bounds = spaces.bounds_of(simulation.frame.signals.values())
         slot = [(min(bounds[c][0], 0), max(bounds[c][1], 0)) for c in self._state_columns]
         self._state_slots = {name: scenario.capacity(name) for name in plan.groups}
@@ -72,6 +72,8 @@ class Game:
             for name, share in shares.items()
         }
         self.callers.extend(callers.values())
+        for name, share in shares.items():
+            self.simulation.claimed.update([f"{name}_{n}" for n in share.only or ()] or [name])
         return callers
 
     def reset(self, seed: int | None, copies: Ints | None = None, state: Any = None) -> None:
@@ -90,15 +92,12 @@ class Game:
         copies = simulation.all_copies if copies is None else copies
         for name in simulation.plan.state:
             simulation.watch(name)
-        parts = []
+        states, first = np.zeros((len(copies), *self.state_space.shape), np.float32), 0
         for name, slots in self._state_slots.items():
-            group = simulation.groups[name]
-            part = np.zeros((slots, len(copies), len(self._state_columns)), np.float32)
-            rows = group.rows_of(copies).reshape(-1, len(copies), 1)[:slots]
-            known = group.values[rows, self._state_columns]
-            part[: len(known)] = known * known[..., :1]
-            parts.append(part.swapaxes(0, 1).reshape(len(copies), -1))
-        return np.hstack(parts)
+            values = simulation.groups[name].values[: slots * simulation.frame.copies]
+            _fill_state(states, first, values, self._state_columns, copies, simulation.frame.copies)
+            first += slots * len(self._state_columns)
+        return states
 
     def world_state(self) -> Any:
         self.require_episode()
@@ -128,3 +127,14 @@ def step(games: Sequence[Game]) -> None:
             simulation.decide(tick == 0)
         for simulation in running:
             simulation.advance(tick == 0)
+
+
+@kernel("void(f4[:, ::1], i8, f8[:, ::1], i8[::1], i8[::1], i8)")
+def _fill_state(
+    states: Array, first: int, values: Floats, columns: Ints, chosen: Ints, copies: int
+) -> None:
+    for slot in range(len(values) // copies):
+        for i, copy in enumerate(chosen):
+            row, at = slot * copies + copy, first + slot * len(columns)
+            for j in range(len(columns) if values[row, ALIVE] else 0):
+                states[i, at + j] = values[row, columns[j]]

@@ -111,18 +111,19 @@ class DynamicParty(Party):
         masks: dict[str, Array] = {}
         leavers: dict[str, bool] | None = None
         for caller, names in self._names.items():
-            acted = len(caller.rows)
-            report = caller.collect(stepped)
-            if report.left is not None:
-                newcomers = [] if simulation.finished else report.rows[acted:].tolist()
+            rows, acted, gone = roll = caller.call_roll(stepped)
+            readings = caller.blank(len(rows))
+            caller.read(roll, np.arange(len(rows)), readings)
+            if gone is not None:
+                newcomers = [] if simulation.finished else rows[acted:].tolist()
                 names = names[:acted] + [caller.group.agent_name(row) for row in newcomers]
-                gone = {name: True for name, left in zip(names, report.left.tolist()) if left}
-                self._names[caller] = [name for name in names if name not in gone]
-                leavers = (leavers or {}) | gone
-            observations.update(zip(names, report.observations))
-            rewards.update(zip(names, report.rewards.tolist()))
-            if report.masks is not None:
-                masks.update(zip(names, report.masks))
+                left = {name: True for name, has in zip(names, gone.tolist()) if has}
+                self._names[caller] = [name for name in names if name not in left]
+                leavers = (leavers or {}) | left
+            observations.update(zip(names, readings.observations))
+            rewards.update(zip(names, readings.rewards.tolist()))
+            if readings.masks.size:
+                masks.update(zip(names, readings.masks))
         terminations = dict.fromkeys(rewards, False)
         truncations = terminations.copy()
         if leavers is not None:
@@ -161,7 +162,8 @@ class FixedParty(Party):
         rewards: dict[str, float] = {}
         masks: dict[str, Array] = {}
         for caller, slots in self._slots.items():
-            report = slots.collect(stepped)
+            report = slots.blank(copies=1)
+            slots.collect(stepped, report)
             flagged = np.column_stack([report.observations[0], report.alive[0]])
             observations.update(zip(self._names[caller], flagged))
             rewards.update(zip(self._names[caller], report.rewards[0].tolist()))
@@ -180,4 +182,4 @@ class FixedParty(Party):
 
     def _acting(self, caller: Caller) -> list[str]:
         names = self._names[caller]
-        return [names[place] for place in self._slots[caller].places(caller.rows).tolist()]
+        return [names[place] for place in self._slots[caller].acting().tolist()]

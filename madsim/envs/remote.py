@@ -11,10 +11,11 @@ from madsim.arrays import Array
 from madsim.envs import spaces
 from madsim.envs.game import Control
 from madsim.envs.parallel import ScenarioEnv, Step, after_the_end, infos_of
-from madsim.errors import ActionError, ScenarioError, UsageError
+from madsim.errors import ActionError, ScenarioError, UsageError, unknown
 from madsim.quantities import Action
 from madsim.scenario.loading import Changes
 from madsim.simulation.ledger import Metrics
+from madsim.simulation.loop import checked_seed
 from madsim.wire.client import DEFAULT_TIMEOUT, Link, Message
 from madsim.wire.framing import pack_plain
 
@@ -122,6 +123,7 @@ class RemoteEnv(ScenarioEnv):
         self._finalizer()
 
     def _reset(self, seed: int | None, state: Any) -> Step:
+        seed = None if seed is None else checked_seed(seed)
         if not self._link.seated and self._finalizer.alive:  # the room is gone, so open it anew
             self.room = take_seats(self._link, self._opening)["room"]
         reply = self._link.request("reset", seed=seed, state=state, resume=not self._started)
@@ -133,6 +135,8 @@ class RemoteEnv(ScenarioEnv):
             raise UsageError("no episode is under way: call reset()")
         if not self.agents:
             return after_the_end(actions)
+        for name in actions.keys() - self._groups.keys():
+            raise ActionError(f"among your seats, {unknown('agent', name, self.agents)}")
         try:
             return self._outcome(self._link.request("step", actions=actions))
         except (TypeError, OverflowError):

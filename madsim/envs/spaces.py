@@ -64,13 +64,14 @@ def _flat_action_space(actions: Mapping[str, Action]) -> spaces.Box:
 
 
 def unflattened(actions: Mapping[str, Action], rows: Floats) -> dict[str, Floats]:
+    """Rows of flat actions, as one flat array for each name."""
     named, start = {}, 0
     for name, action in actions.items():
         part = rows[:, start : start + (_choices(action) if action.discrete else action.size)]
         start += part.shape[1]
         if action.discrete:  # a score that is not finite must not pass for the highest
             part = np.where(np.isfinite(part).all(axis=1), part.argmax(axis=1), np.nan)
-        named[name] = part
+        named[name] = part.flatten()
     return named
 
 

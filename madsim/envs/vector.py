@@ -1,15 +1,20 @@
 """The face for learners: many copies, and arrays by group."""
 
+import os
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box, Space
 
-from madsim.arrays import Array, Flags, Floats, Ints
-from madsim.envs.game import Control, Game, controlled, step
+from madsim.arrays import Array, Flags, Floats
+from madsim.envs import spaces
+from madsim.envs.game import Control, Game, controlled
+from madsim.envs.lane import Ending, Lane, Shard, StepReport, give, play
 from madsim.envs.slots import SlotReport, Slots
 from madsim.errors import ActionError, UsageError, unknown
 from madsim.scenario.loading import Changes, Source, load
@@ -17,12 +22,14 @@ from madsim.scenario.scenario import Scenario
 from madsim.simulation.commands import numbers
 from madsim.simulation.ledger import Metrics
 from madsim.simulation.loop import can_batch
-from madsim.worlds.frame import RUNNING, TERMINATED, TRUNCATED
 
 MAX_COPIES = 65_536
 MAX_SEPARATE_COPIES = 256
+AGENTS_A_THREAD = 2048
+"""With fewer, a thread mostly waits for Python's lock."""
 
 Infos = dict[str, dict[str, Array]]
+Done = TypeVar("Done")
 
 
 def vector_env(
@@ -31,83 +38,99 @@ def vector_env(
     control: Control = None,
     *,
     flat: bool = False,
+    threads: int | None = None,
     seats: Changes = None,
     overrides: Changes = None,
 ) -> "VectorEnv":
     """Copies of a scenario stepped together. Values are arrays of [copy, slot, ...] by group."""
-    return VectorEnv(load(scenario, seats, overrides), copies, control, flat)
+    return VectorEnv(load(scenario, seats, overrides), copies, control, flat, threads)
 
 
 class VectorEnv:
     """A copy whose episode ends is reset within the same step."""
 
-    def __init__(self, scenario: Scenario, copies: int, control: Control, flat: bool) -> None:
-        batched = can_batch(scenario)
-        limit = MAX_COPIES if batched else MAX_SEPARATE_COPIES
-        if not isinstance(copies, int | np.integer) or not 1 <= copies <= limit:
-            raise UsageError(f"copies must be from 1 to {limit} for this scenario, not {copies!r}")
-        self.scenario, self.copies = scenario, copies
-        shares = controlled(scenario, control)
-        self._spans = [range(copies)] if batched else [range(c, c + 1) for c in range(copies)]
-        self._games: list[Game] = []
+    def __init__(
+        self, scenario: Scenario, copies: int, control: Control, flat: bool, threads: int | None
+    ) -> None:
+        self.scenario, self.copies, self._flat = scenario, copies, flat
+        spans, shares = _spans(scenario, copies, threads), controlled(scenario, control)
         with ExitStack() as opened:
-            for span in self._spans:
-                self._games.append(Game(scenario, span))
-                opened.enter_context(self._games[-1].simulation)
-            callers = [game.seat(shares, True, flat) for game in self._games]
-            self._opened = opened.pop_all()
-        self._slots = {name: [Slots(each[name]) for each in callers] for name in shares}
 
-        self.groups = list(shares)
-        self.slots = {name: slots[0].shape[1] for name, slots in self._slots.items()}
-        self.state_space = self._games[0].state_space
-        self.finished: Mapping[int, Metrics] = {}
+            def shard(span: range) -> Shard:
+                game = Game(scenario, span)
+                opened.enter_context(game.simulation)
+                callers = game.seat(shares, True, flat)
+                return Shard(game, span, {name: Slots(each) for name, each in callers.items()})
+
+            self._lanes = [list(map(shard, lane)) for lane in spans]
+            self._pool = opened.enter_context(ThreadPoolExecutor(len(spans)))
+            self._opened = opened.pop_all()
+        self._shards = [shard for lane in self._lanes for shard in lane]
+        self._slots = self._shards[0].slots
+        self._endings: list[Ending] = []
+
+        self.groups, self.threads = list(shares), len(spans)
+        self.slots = {name: slots.shape[1] for name, slots in self._slots.items()}
+        self.state_space = self._shards[0].game.state_space
+
+    @property
+    def finished(self) -> Mapping[int, Metrics]:
         """The metrics of the episodes that the last step ended, by copy."""
-        self.final_states: dict[int, Array] = {}
+        return ChainMap(*(ending.books for ending in reversed(self._endings)))  # type: ignore[arg-type]
+
+    @property
+    def final_states(self) -> dict[int, Array]:
         """Their last `state()`."""
+        return {copy: state for each in self._endings for copy, state in zip(*each)}
 
     def observation_space(self, group: str) -> Box:
         """Of one slot."""
-        return self._slots[group][0].observation_space
+        return self._slots[group].observation_space
 
     def action_space(self, group: str) -> Space[Any]:
         """Of one slot."""
-        return self._slots[group][0].caller.action_space
+        return self._slots[group].caller.action_space
 
     def reset(self, seed: int | None = None) -> tuple[dict[str, Array], Infos]:
-        self._games[0].reset(seed)
-        for game in self._games[1:]:
+        first, *others = (shard.game for shard in self._shards)
+        first.reset(seed)
+        for game in others:
             fresh = seed is not None or game.simulation.seed is None
-            game.reset(self._games[0].simulation.seed if fresh else None)
-        self.finished, self.final_states = {}, {}
-        reports = self._collect(stepped=False)
+            game.reset(first.simulation.seed if fresh else None)
+        self._endings = []
+        reports = {name: slots.blank(self.copies) for name, slots in self._slots.items()}
+        for shard in self._shards:
+            for name, slots in shard.slots.items():
+                slots.collect(False, reports[name].of(shard.copies))
         observations = {name: report.observations for name, report in reports.items()}
         return observations, {name: _info(report, report) for name, report in reports.items()}
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, Floats], dict[str, Flags], dict[str, Flags], Infos]:
-        for game in self._games:
-            game.require_episode()
-        self._give(actions)
-        step(self._games)
-        last = self._collect(stepped=True)
-        outcomes = np.concatenate([game.simulation.outcomes for game in self._games])[:, None]
-        reports = self._collect(stepped=False) if self._reset_finished() else last
-        observations, rewards, terminations, truncations, infos = {}, {}, {}, {}, {}
-        ended = np.flatnonzero(outcomes != RUNNING)
-        for name, final in last.items():
-            now = final if reports is last else _where(ended, reports[name], final)
-            stayed = final.alive & ~final.entered
-            observations[name], rewards[name] = now.observations, final.rewards
-            terminations[name] = final.left | (stayed & (outcomes == TERMINATED))
-            truncations[name] = stayed & (outcomes == TRUNCATED)
-            infos[name] = _info(now, final)
-        return observations, rewards, terminations, truncations, infos
+        for shard in self._shards:
+            shard.game.require_episode()
+        self._in_each_lane(give, self._checked(actions))  # no copy moves if any action is bad
+        reports = {
+            name: StepReport(
+                slots.blank(self.copies),
+                slots.blank(self.copies),
+                *np.empty((2, self.copies, self.slots[name]), np.bool_),
+            )
+            for name, slots in self._slots.items()
+        }
+        self._endings = [ending for some in self._in_each_lane(play, reports) for ending in some]
+        return (
+            {name: report.now.observations for name, report in reports.items()},
+            {name: report.final.rewards for name, report in reports.items()},
+            {name: report.terminations for name, report in reports.items()},
+            {name: report.truncations for name, report in reports.items()},
+            {name: _info(report.now, report.final) for name, report in reports.items()},
+        )
 
     def state(self) -> Array:
         """Of shape [copy, *state_space.shape]."""
-        return np.concatenate([game.state() for game in self._games])
+        return np.concatenate([shard.game.state() for shard in self._shards])
 
     def close(self) -> None:
         self._opened.close()
@@ -118,66 +141,62 @@ class VectorEnv:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _give(self, actions: Mapping[str, Any]) -> None:
+    def _in_each_lane(self, work: Callable[[Lane, Any], Done], shared: Any) -> list[Done]:
+        first, *others = self._lanes
+        jobs = [self._pool.submit(work, lane, shared) for lane in others]
+        try:
+            return [work(first, shared), *(job.result() for job in jobs)]
+        except BaseException:
+            wait(jobs)
+            raise
+
+    def _checked(self, actions: Mapping[str, Any]) -> dict[str, dict[str, Floats]]:
         if not isinstance(actions, Mapping):
             raise ActionError(f"expected a dict of actions by group, not {actions!r:.80}")
         for name in actions.keys() - self._slots.keys():
             raise ActionError(unknown("group", name, self.groups))
-        for name, all_slots in self._slots.items():
-            if name not in actions:
-                raise ActionError(f"no actions for the group {name}")
-            tables = self._tables(name, actions[name])
-            for span, slots in zip(self._spans, all_slots):
-                caller = slots.caller
-                places = slots.places(caller.rows) + span.start * self.slots[name]
-                picked = {action: table[places] for action, table in tables.items()}
-                caller.give(picked.get("", picked))
+        for name in self._slots.keys() - actions.keys():
+            raise ActionError(f"no actions for the group {name}")
+        return {name: self._by_name(name, actions[name]) for name in self.groups}
 
-    def _tables(self, group: str, given: Any) -> dict[str, Floats]:
-        """A group's actions with a row for each copy and slot; under '' unless they are a Dict."""
+    def _by_name(self, group: str, given: Any) -> dict[str, Floats]:
+        """A group's actions, as one flat array for each name."""
         space: Any = self.action_space(group)
-        parts = dict(space) if isinstance(space, Mapping) else {"": space}
-        named = {"": given} if "" in parts else given
-        if not isinstance(named, Mapping) or named.keys() != parts.keys():
-            raise ActionError(f"group {group}: expected a dict of {', '.join(parts)}")
-        tables, leading = {}, (self.copies, self.slots[group])
-        for name, part in parts.items():
-            array, size = numbers(named[name]), int(np.prod(part.shape))
-            shapes = [(*leading, size), leading] if size == 1 else [(*leading, size)]
-            if array is None or array.shape not in shapes:
-                found = "these are no numbers" if array is None else f"not {array.shape}"
-                wanted = f"{name or 'actions'} of shape {(*leading, *part.shape)}"
-                raise ActionError(f"group {group}: expected {wanted}, {found}")
-            tables[name] = array.reshape(-1, size)
-        return tables
+        actions = self._slots[group].caller.group.actions
+        if self._flat:
+            table = self._array(group, "actions", given, space).reshape(-1, *space.shape)
+            return spaces.unflattened(actions, table)
+        if len(actions) == 1:
+            return dict.fromkeys(actions, self._array(group, "actions", given, space))
+        if not isinstance(given, Mapping) or given.keys() != actions.keys():
+            raise ActionError(f"group {group}: expected a dict of {', '.join(actions)}")
+        return {name: self._array(group, name, given[name], space[name]) for name in actions}
 
-    def _collect(self, stepped: bool) -> dict[str, SlotReport]:
-        return {
-            name: _joined([slots.collect(stepped) for slots in all_slots])
-            for name, all_slots in self._slots.items()
-        }
-
-    def _reset_finished(self) -> bool:
-        books, self.final_states = [], {}
-        for game in self._games:
-            ended = np.flatnonzero(game.simulation.outcomes != RUNNING)
-            if len(ended):
-                books.append(game.books(ended))
-                self.final_states.update(zip(books[-1], game.state(ended)))
-                game.reset(None, ended)
-        self.finished = ChainMap(*books)  # type: ignore[arg-type]
-        return bool(books)
+    def _array(self, group: str, name: str, given: Any, space: Any) -> Floats:
+        array, leading = numbers(given), (self.copies, self.slots[group])
+        single = [leading, (*leading, 1)] if space.shape in ((), (1,)) else []
+        if array is None or array.shape not in [(*leading, *space.shape), *single]:
+            found = "these are no numbers" if array is None else f"not {array.shape}"
+            wanted = f"{name} of shape {(*leading, *space.shape)}"
+            raise ActionError(f"group {group}: expected {wanted}, {found}")
+        return array.ravel()
 
 
-def _joined(reports: Sequence[SlotReport]) -> SlotReport:
-    return reports[0] if len(reports) == 1 else SlotReport(*map(np.concatenate, zip(*reports)))
-
-
-def _where(copies: Ints, these: SlotReport, others: SlotReport) -> SlotReport:
-    mixed = SlotReport(*(part.copy() for part in others))
-    for part, new in zip(mixed, these):
-        part[copies] = new[copies]
-    return mixed
+def _spans(scenario: Scenario, copies: int, threads: int | None) -> list[list[range]]:
+    """For each thread, the copies of each of its games."""
+    batched = can_batch(scenario)
+    limit = MAX_COPIES if batched else MAX_SEPARATE_COPIES
+    if not isinstance(copies, int | np.integer) or not 1 <= copies <= limit:
+        raise UsageError(f"copies must be from 1 to {limit} for this scenario, not {copies!r}")
+    if threads is None:
+        agents = copies * sum(map(scenario.capacity, scenario.plan.groups))
+        threads = max(1, min(len(os.sched_getaffinity(0)), agents // AGENTS_A_THREAD))
+    elif not isinstance(threads, int | np.integer) or threads < 1:
+        raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
+    if not batched:
+        return [[range(copy, copy + 1) for copy in range(copies)]]
+    threads = min(threads, copies, MAX_SEPARATE_COPIES)
+    return [[range(*ends)] for ends in pairwise(copies * n // threads for n in range(threads + 1))]
 
 
 def _info(now: SlotReport, final: SlotReport) -> dict[str, Array]:

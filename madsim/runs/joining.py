@@ -1,6 +1,5 @@
 """A run on a server, in which this process plays some seats or none."""
 
-import contextlib
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,10 +22,15 @@ def join(
     behaviours = ", ".join(dict.fromkeys(map(name_in, local.values())))
     name = f"{opening.get('name') or 'remote'} ({behaviours})"[:200]
     claim = {"control": list(local), "view": "signals", "name": name}
-    with contextlib.closing(link):
+    try:
         return folder.keeping(
             out, lambda: _play(link, take_seats(link, opening | claim), local, progress)
         )
+    except (KeyboardInterrupt, SystemExit):
+        link.seated = link.seated and not link.may_return  # so the room waits for it a while
+        raise
+    finally:
+        link.close()
 
 
 def _play(link: Link, welcome: Message, local: Mapping[str, Any], progress: Progress) -> Result:
@@ -51,6 +55,9 @@ def _play(link: Link, welcome: Message, local: Mapping[str, Any], progress: Prog
         results.append(link.request("result", finish=True))
         seconds += time.perf_counter() - begin
 
+    # A process that has returned to its seats did not see the run's first episodes.
+    earlier = [link.request("result", episode=n) for n in range(results[0]["episode"])]
+    results = earlier + results
     seats = about.resolved["seats"] | mirror.scenario.resolved()["seats"]
     about = replace(about, resolved=about.resolved | {"seats": seats})
     episodes = [Episode(r["seed"], r["steps"], r["metrics"], r["taken_over"]) for r in results]

@@ -44,6 +44,8 @@ class About:
     """The steps that metrics cover, unless that is all."""
     charted: list[str]
     """The name and the unit of the timeline's signal."""
+    caveats: dict[str, str]
+    """What the world cannot do."""
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
@@ -57,6 +59,7 @@ class About:
             | dict.fromkeys(plan.metrics, ""),
             None if window == range(plan.steps or MAX_TICKS) else [window.start, window.stop],
             [charted, world.signals()[charted].unit],
+            dict(world.caveats),
         )
 
 
@@ -104,7 +107,8 @@ class Result:
         keys = "scenario", "seed", "episodes", "steps", "seconds", "metrics", "players", "versions"
         summary = {key: getattr(self, key) for key in keys}
         late = [episode.taken_over for episode in self.by_episode]
-        return summary | {"taken_over": late} if any(late) else summary
+        summary |= {"taken_over": late} if any(late) else {}
+        return summary | {"caveats": self.about.caveats} if self.about.caveats else summary
 
     def __repr__(self) -> str:
         return f"Result({self.summary()})"

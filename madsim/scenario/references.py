@@ -126,7 +126,8 @@ def _behaviour(value: Any, info: ValidationInfo) -> Reference:
     if not (isinstance(cls, type) and issubclass(cls, Player)):
         raise Mistake(f"{kind!r} is no subclass of madsim.Behaviour or madsim.GroupBehaviour")
     if issubclass(cls, Driver) and cls.world != _world(info).kind:
-        raise Mistake(f"{kind} drives only inside the simulator of the world {cls.world}")
+        place = f"the simulator of the world {cls.world}"
+        raise Mistake(f"{kind} drives only inside {place}, not in another or through `join`")
     if target is not cls:
         if settings:
             raise Mistake("an instance takes no further settings; give its class instead")

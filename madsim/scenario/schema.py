@@ -116,10 +116,14 @@ class Plan(Settings):
                 yield group.warmup_behaviour
         yield from self.seats.values()
 
-    def setup(self) -> Setup:
-        drivers = [lineup.driver for lineup in self.lineups()]
+    def setup(self, claimed: Iterable[str] = (), first: bool = True) -> Setup:
+        """`claimed` are the groups and agents that callers play."""
+        drivers = [driver for lineup in self.lineups() if (driver := lineup.driver) is not None]
+        seats = {name: group.behaviour for name, group in self.groups.items()} | self.seats
+        driven = {who: lineup.driver is not None for who, lineup in seats.items()}
+        driven |= dict.fromkeys(claimed, False)
         ticks = self.steps and self.warmup + self.steps
-        return Setup(self.world, self.groups, ticks, [d for d in drivers if d is not None])
+        return Setup(self.world, self.groups, ticks, drivers, driven, first)
 
 
 _KEYS = {*Plan.model_fields, *Group.model_fields}

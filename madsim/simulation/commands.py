@@ -20,9 +20,9 @@ _COLUMN, _SIZE, _LOW, _HIGH, _DISCRETE, _TAKEN = range(6)
 
 class CommandWriter:
     def __init__(self, group: "Group", frame: Frame) -> None:
-        self.group, self.actions = group, frame.actions
-        self.rules = {}
-        for name, action in frame.actions.items():
+        self.group, self.rules = group, {}
+        self.actions = {name: action.of(group.name) for name, action in frame.actions.items()}
+        for name, action in self.actions.items():
             taken = [frame.command_columns[other].start for other in (name, *action.excludes)]
             rule = [taken[0], action.size, action.low, action.high, action.discrete, *taken]
             self.rules[name] = np.array(rule, float)
@@ -33,22 +33,30 @@ class CommandWriter:
         array = numbers(values)
         if array is None or array.shape != (len(table),) or size > 1:
             array = self._spread(array, values, name, len(table), size)
-        if (bad := _write(table, rows, array, self.rules[name], False)) >= 0:
-            raise self._refusal(name, rows[bad], array.reshape(-1, size)[rows[bad]])
-
-    def for_agents(self, table: Floats, name: str, values: Any, rows: Ints) -> None:
-        """Write `values`, which has an item for each of `rows`."""
-        size = self._action(name, rows[0]).size
-        array = numbers(values)
-        if array is None or array.size != len(rows) * size:
-            array = np.concatenate([self.one(name, v, row, size) for v, row in zip(values, rows)])
-        if (bad := _write(table, rows, array.ravel(), self.rules[name], True)) >= 0:
-            raise self._refusal(name, rows[bad], array.reshape(-1, size)[bad])
+        self.picked(table, name, array, rows, rows)
 
     def by_row(self, table: Floats, given: Mapping[str, Mapping[int, Any]]) -> None:
         """Write actions that differ from agent to agent: for each name, a value by row."""
         for name, values in given.items():
-            self.for_agents(table, name, list(values.values()), np.fromiter(values, np.int64))
+            rows = np.fromiter(values, np.int64)
+            size = self._action(name, rows[0]).size
+            array = self.stacked(name, list(values.values()), rows, size)
+            self.picked(table, name, array, rows, np.arange(len(rows)))
+
+    def picked(
+        self, table: Floats, name: str, values: Floats, rows: Ints, items: Ints, anew: bool = False
+    ) -> None:
+        """Write these `items` of the flat `values` to `rows`; with `anew`, over what is there."""
+        rule = self.rules[name]
+        if (bad := _write(table, rows, values, items, rule, anew)) >= 0:
+            raise self._refusal(name, rows[bad], values.reshape(-1, int(rule[_SIZE]))[items[bad]])
+
+    def stacked(self, name: str, values: list[Any], rows: Ints, size: int) -> Floats:
+        """One flat array of `values`, which has an item for each of `rows`."""
+        array = numbers(values)
+        if array is None or array.size != len(rows) * size:
+            return np.concatenate([self._one(name, v, row, size) for v, row in zip(values, rows)])
+        return array.ravel()
 
     def error(self, row: int, problem: str) -> ActionError:
         return ActionError(f"{self.group.agent_name(row)}, {self.group.moment(row)}: {problem}")
@@ -58,7 +66,7 @@ class CommandWriter:
             raise self.error(row, unknown("action", name, self.actions))
         return self.actions[name]
 
-    def one(self, name: str, value: Any, row: int, size: int) -> Floats:
+    def _one(self, name: str, value: Any, row: int, size: int) -> Floats:
         array = numbers(value)
         if array is None or array.size != size:
             raise self.error(
@@ -88,24 +96,26 @@ class CommandWriter:
 
 def numbers(values: Any) -> Floats | None:
     try:
-        return np.array(values, float, order="C")
+        array = np.asarray(values, float, order="C")
     except (ValueError, TypeError, OverflowError, RuntimeError):
         return None
+    return array if array.flags.writeable else array.copy()  # kernels take no read-only array
 
 
-@kernel("i8(f8[:, ::1], i8[::1], f8[::1], f8[::1], b1)")
-def _write(table: Floats, rows: Ints, values: Floats, rule: Floats, compact: bool) -> int:
+@kernel("i8(f8[:, ::1], i8[::1], f8[::1], i8[::1], f8[::1], b1)")
+def _write(table: Floats, rows: Ints, values: Floats, items: Ints, rule: Floats, anew: bool) -> int:
     """Returns the index in `rows` of the first bad action, or -1."""
-    column, size, low, high = int(rule[_COLUMN]), int(rule[_SIZE]), rule[_LOW], rule[_HIGH]
+    column, size = np.uint64(rule[_COLUMN]), np.uint64(rule[_SIZE])
+    low, high, discrete = rule[_LOW], rule[_HIGH], rule[_DISCRETE] > 0
     for i in range(len(rows)):
-        row = rows[i]
-        for k in range(_TAKEN, len(rule)):
+        row, first = np.uint64(rows[i]), np.uint64(items[i]) * size
+        for k in range(len(rule) if anew else _TAKEN, len(rule)):
             if not math.isnan(table[row, int(rule[k])]):
                 return i
         for j in range(size):
-            value = values[(i if compact else row) * size + j]
+            value = values[first + j]
             clipped = min(max(value, low), high)
-            if not math.isfinite(value) or (rule[_DISCRETE] and value != math.floor(clipped)):
+            if not math.isfinite(value) or (discrete and value != int(clipped)):
                 return i
             table[row, column + j] = clipped
     return -1

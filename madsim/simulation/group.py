@@ -9,7 +9,7 @@ from madsim.simulation.commands import CommandWriter
 from madsim.simulation.distortions import Delay, add_action_noise, add_observation_noise
 from madsim.simulation.ledger import PAUSED, Ledger
 from madsim.simulation.seats import Seat
-from madsim.simulation.terms import TermTable, gather
+from madsim.simulation.terms import TermTable, any_holds
 from madsim.simulation.views import GroupView, Watch, view_types
 from madsim.worlds.frame import ALIVE, ENTERED, NO_DRIVER, SERIAL, Frame
 
@@ -20,7 +20,7 @@ class Group:
     ) -> None:
         self.name, self.frame, self.ticks, self.seeds = name, frame, ticks, seeds
         self.watch: Watch = lambda signal: watch(signal)[: frame.signals[signal].sizes.get(name)]
-        self.settings = plan.groups[name]
+        self.settings, self._stream = plan.groups[name], stream(f"group {name}")
         self.actions = {action: frame.actions[action].of(name) for action in self.settings.act}
         self.group_view, self.agent_view = view_types(frame.signals)
         self.writer = CommandWriter(self, frame)
@@ -32,12 +32,16 @@ class Group:
         """Whether behaviours keep acting, unheard, for the agents that a caller holds."""
         self.changes = 0
         """Goes up whenever somebody enters or leaves."""
+        self.unsettled = True
+        """Whether agents have changed hands since they were last shared out."""
         self.entries = np.zeros(frame.copies, np.int64)
 
         self.keys: Ints = np.empty(0, np.int64)
         self.homes: Ints = np.empty(0, np.int64)
         self.rewards: Floats = np.empty(0)
         """Summed since a caller last took them."""
+        self.alive: Flags = np.empty(0, np.bool_)
+        """The frame's column, as of the last tick's accounts, and far quicker to scan."""
         self.held: Flags = np.empty(0, np.bool_)
         """The agents that a caller plays, with `held_commands`."""
         self.held_commands: Floats = np.empty((0, frame.commands.shape[1]))
@@ -54,8 +58,10 @@ class Group:
         self.values, self.commands = frame.values[rows], frame.commands[rows]
         self.drivers = frame.drivers[rows]
         size = len(self.values)
+        self._first_rows = np.arange(0, size, frame.copies)[:, None]
         self.keys, self.homes = padded(self.keys, size), padded(self.homes, size)
         self.rewards, self.held = padded(self.rewards, size), padded(self.held, size)
+        self.alive = padded(self.alive, size)
         self.held_commands = padded(self.held_commands, size, np.nan)
         self.view = self.perceived = self.group_view(self.values, self.watch, frame.copies)
         self.perceived_values = self.values
@@ -89,7 +95,8 @@ class Group:
         mine = self.rows_of(copies)
         self.held[mine], self.held_commands[mine] = False, np.nan
         self.ledger.clear(copies)
-        rows = mine[self.values[mine, ALIVE] > 0]
+        alive = self.alive[mine] = self.values[mine, ALIVE] > 0
+        rows = mine[alive]
         if not after_warmup:
             self.entries[copies] = 0
             self._enter(rows)
@@ -97,6 +104,8 @@ class Group:
         self.perceive()
 
     def decide(self) -> None:
+        if self.unsettled:
+            self._share_out()
         self.commands[:] = self.held_commands
         for seat in self.seats:
             if len(seat.followed):
@@ -109,6 +118,7 @@ class Group:
 
     def account(self, phases: Ints) -> None:
         if self.ledger.record(phases):
+            self.alive = self.values[:, ALIVE] > 0
             entered = (self.values[:, ENTERED] > 0) & self.each_row(phases != PAUSED)
             rows = np.flatnonzero(entered)
             self._enter(rows)
@@ -124,22 +134,11 @@ class Group:
     def meeting(self, endings: TermTable) -> Ints:
         """The rows of the agents, present in this tick, for which any of `endings` holds."""
         rows = np.flatnonzero((self.view.alive | self.view.left) & self.each_row(self.frame.active))
-        met = gather(self.values, endings.extras(self.view), endings.columns, rows).any(axis=1)
-        return rows[met]
-
-    def assign(self) -> None:
-        """Share the living agents out between the seats and the caller."""
-        alive = self.values[:, ALIVE] > 0
-        self.drivers[:] = NO_DRIVER
-        for index, seat in enumerate(self.seats):
-            at_home = alive & (self.homes == index)
-            seat.played = np.flatnonzero(at_home & ~self.held)
-            seat.followed = np.flatnonzero(at_home) if self.standby else seat.played
-            self.drivers[seat.played] = seat.driver
+        return rows[any_holds(self.values, endings.extras(self.view), endings.columns, rows)]
 
     def rows_of(self, copies: Ints) -> Ints:
         """Slot by slot."""
-        return np.add.outer(np.arange(0, len(self.values), self.frame.copies), copies).ravel()
+        return (self._first_rows + copies).ravel()
 
     def each_row(self, each_copy: Flags) -> Flags:
         return np.tile(each_copy, self.frame.slots[self.name])
@@ -151,14 +150,23 @@ class Group:
         tick = self.ticks[row % len(self.ticks)]
         return f"step {tick}" if tick >= 0 else f"{-tick} steps before the warm-up's end"
 
+    def _share_out(self) -> None:
+        """Between the seats and the caller."""
+        self.drivers[:], self.unsettled = NO_DRIVER, False
+        for index, seat in enumerate(self.seats):
+            at_home = self.alive & (self.homes == index)
+            (seat.played,) = (at_home > self.held).nonzero()
+            seat.followed = at_home.nonzero()[0] if self.standby else seat.played
+            self.drivers[seat.played] = seat.driver
+
     def _enter(self, rows: Ints) -> None:
-        _key_agents(self.values, rows, self.seeds, stream(f"group {self.name}"), self.keys)
-        np.add.at(self.entries, rows % self.frame.copies, 1)
+        _key_agents(self.values, rows, self.seeds, self._stream, self.keys)
+        _count_by_copy(rows, self.entries)
         if self.delay:
             self.delay.start(rows)
 
     def _take_seats(self, rows: Ints) -> None:
-        np.add.at(self.ledger.agents, rows % self.frame.copies, 1)
+        _count_by_copy(rows, self.ledger.agents)
         self.rewards[rows] = self.homes[rows] = 0
         for serial, index in self.named.items():
             self.homes[rows[self.values[rows, SERIAL] == serial]] = index
@@ -167,10 +175,16 @@ class Group:
                 for part in seat.parts:
                     part.start(own)
         self.changes += 1
-        self.assign()
+        self.unsettled = True
 
 
 @kernel("void(f8[:, ::1], i8[::1], i8[::1], i8, i8[::1])")
 def _key_agents(values: Floats, rows: Ints, seeds: Ints, group: int, keys: Ints) -> None:
     for row in rows:
         keys[row] = mix(mix(seeds[row % len(seeds)], group), int(values[row, SERIAL]))
+
+
+@kernel("void(i8[::1], i8[::1])")
+def _count_by_copy(rows: Ints, counts: Ints) -> None:
+    for row in rows:
+        counts[row % len(counts)] += 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from madsim.arrays import Flags, Floats, Ints, kernel
+from madsim.arrays import Array, Flags, Floats, Ints, kernel
 from madsim.quantities import Metric, Summary
 from madsim.scenario.references import Reference
 from madsim.scenario.schema import Plan
@@ -86,7 +86,7 @@ class Books(Mapping[int, Metrics]):
             name: (ledger.returns[copies], ledger.agents[copies])
             for name, ledger in ledgers.items()
         }
-        self.extra: dict[str, Floats] = {}
+        self.extra: dict[str, Array] = {}
         """Further figures, with one for each of the copies."""
 
     def __iter__(self) -> Iterator[int]:
@@ -159,9 +159,9 @@ def _record(
     totals: Floats,
 ) -> bool:
     """`columns` holds the reward terms, and then the series."""
-    changed = False
+    changed, copy = False, -1
     for row in range(len(values)):
-        copy = row % len(phases)
+        copy = copy + 1 if copy + 1 < len(phases) else 0
         if phases[copy] == PAUSED or not (values[row, ALIVE] or values[row, LEFT]):
             continue
         if values[row, ENTERED] or values[row, LEFT]:

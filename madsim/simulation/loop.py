@@ -34,6 +34,12 @@ def can_batch(scenario: Scenario) -> bool:
     return world.batched and not scenario.longest_warmup and all(map(for_the_world, drawn))
 
 
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
+        raise UsageError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed!r}")
+    return int(seed)
+
+
 class Simulation:
     """Some copies of a scenario. Tick 0 is where control starts; a warm-up counts up to it."""
 
@@ -56,6 +62,8 @@ class Simulation:
         """Every copy's episode has ended."""
         self.ready = False
         """False before a reset, and after a tick that an error broke off."""
+        self.claimed: set[str] = set()
+        """The groups and agents that callers play."""
         self._limits = np.zeros((len(copies), 3), np.int64)
         self._phases = np.zeros(len(copies), np.int64)
         self._gauges: dict[int, Gauges] = {}
@@ -104,7 +112,7 @@ class Simulation:
         self.episodes[chosen] += 1
         random = self.scenario.distributions
         plans = [self.scenario.draw(seed) for seed in seeds.tolist()] if random else [self.plan]
-        setups = [plan.setup() for plan in plans]
+        setups = [plan.setup(self.claimed, bool(self.episodes[chosen[0]] == 1)) for plan in plans]
         self.plan = plans[0]
         self._limits[chosen] = [_limits(plan) for plan in plans]
         self.ticks[chosen] = -self.plan.warmup
@@ -180,9 +188,7 @@ class Simulation:
             return self.seed
         if seed is None:
             seed = secrets.randbits(31) if self.plan.seed is None else self.plan.seed
-        if not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
-            raise UsageError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed!r}")
-        self.seed = int(seed)
+        self.seed = checked_seed(seed)
         self.episodes[:] = 0
         return self.seed
 

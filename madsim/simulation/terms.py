@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
+from madsim.arrays import Array, Flags, Floats, Ints, kernel
 from madsim.errors import MadsimError, UserCodeError, describe
 from madsim.scenario.references import Reference
 from madsim.simulation.views import GroupView
@@ -77,21 +77,32 @@ class TermTable:
 
 @kernel()
 def cell(values: Floats, extras: Floats, row: int, column: int) -> float:
-    return values[row, column] if column >= 0 else extras[row, -1 - column]
+    return values[np.uint64(row), np.uint64(column)] if column >= 0 else extras[row, -1 - column]
 
 
-@kernel("f4[:, ::1](f8[:, ::1], f8[:, ::1], i8[::1], i8[::1])")
-def gather(values: Floats, extras: Floats, columns: Ints, rows: Ints) -> Floats:
-    table = np.empty((len(rows), len(columns)), np.float32)
+@kernel()
+def gather(
+    table: Array, places: Ints, values: Floats, extras: Floats, columns: Ints, rows: Ints
+) -> None:
+    """Copy these terms of `rows` to those `places` of `table`."""
     first, adjacent = columns[0] if len(columns) else 0, True
     for j in range(len(columns)):
         adjacent &= first >= 0 and columns[j] == first + j
-    for i in range(len(rows)):
-        row = np.uint64(rows[i])
-        if adjacent:  # one long signal, which is then copied by vector instructions
+    if adjacent:  # one long signal, which is then copied by vector instructions
+        for i in range(len(rows) if len(columns) else 0):
+            place, row = np.uint64(places[i]), np.uint64(rows[i])
             for k in range(np.uint64(len(columns))):
-                table[i, k] = values[row, np.uint64(first) + k]
-        else:
+                table[place, k] = values[row, np.uint64(first) + k]
+    else:
+        for i in range(len(rows)):
             for j in range(len(columns)):
-                table[i, j] = cell(values, extras, rows[i], columns[j])
-    return table  # type: ignore[return-value]
+                table[places[i], j] = cell(values, extras, rows[i], columns[j])
+
+
+@kernel("b1[::1](f8[:, ::1], f8[:, ::1], i8[::1], i8[::1])")
+def any_holds(values: Floats, extras: Floats, columns: Ints, rows: Ints) -> Flags:
+    holds = np.zeros(len(rows), np.bool_)
+    for i, row in enumerate(rows):
+        for column in columns:
+            holds[i] |= cell(values, extras, row, column) != 0
+    return holds

@@ -35,7 +35,7 @@ class Link:
     ) -> None:
         self.address = address if "://" in address else f"tcp://{address}"
         self.timeout = timeout
-        self.token = token or secrets.token_hex(16)
+        self.token, self.may_return = token or secrets.token_hex(16), bool(token)
         self.seated = False
         self.on_wait: Callable[[int], None] | None = None
         """Told the room's step while a request waits."""

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,12 @@ class Child:
     side outlives the other removes that folder.
     """
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, under: Sequence[str] = ()) -> None:
         folder = Path(tempfile.mkdtemp(prefix="madsim-"))
         self.log = folder / "log"
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(folder)],
+                [*under, sys.executable, "-P", "-m", module, str(folder)],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

@@ -31,6 +31,8 @@ class WorldSpec(Settings):
     """One `World` can hold many copies."""
     default_state: ClassVar[Sequence[str]]
     """The signals in `state()`. A run's summary charts the first."""
+    caveats: ClassVar[Mapping[str, str]] = {}
+    """Promises that this world cannot keep, by name. Every result repeats them."""
 
     kind: str
     """The world's name."""
@@ -84,6 +86,10 @@ class WorldSpec(Settings):
         """
         return self.kind, self.timeout
 
+    def confinement(self) -> Sequence[str]:
+        """A command that the world's own process is started under, to limit what it can reach."""
+        return ()
+
     def busy(self) -> bool:
         """Whether this process can hold no further world of this kind just now."""
         return False
@@ -103,6 +109,13 @@ class Setup:
     """The most that the episode can last, warm-up included."""
     drivers: Sequence[Mapping[str, Any]]
     """The settings of the world's own drivers, as `Frame.drivers` numbers them."""
+    driven: Mapping[str, bool]
+    """Whether a driver plays each group, and each agent that has a seat of its own."""
+    first: bool
+    """No episode has run since the seed was given."""
+
+    def is_driven(self, agent: str) -> bool:
+        return self.driven.get(agent, self.driven[agent.rpartition("_")[0]])
 
 
 class World(ABC):

@@ -27,7 +27,7 @@ class WorldProxy(World):
     def __init__(self, spec: WorldSpec, frame: Frame) -> None:
         super().__init__(frame)
         self.spec = spec
-        self._child: Child | None = Child("madsim.worlds.worker")
+        self._child: Child | None = self._start()
         self._watched = list(COMMON_SIGNALS)
         self._columns = [column for name in self._watched for column in frame.columns[name]]
         self._awaited: str | None = None
@@ -35,7 +35,7 @@ class WorldProxy(World):
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
         if self._child and (self._awaited or self._child.process.poll() is not None):
             self._abandon()
-        self._child = self._child or Child("madsim.worlds.worker")
+        self._child = self._child or self._start()
         os.truncate(self._child.log, 0)
         self._call(
             "reset",
@@ -87,6 +87,9 @@ class WorldProxy(World):
                 self._call("close")  # lets the simulator finish its output files
         self._abandon()
 
+    def _start(self) -> Child:
+        return Child("madsim.worlds.worker", self.spec.confinement())
+
     def _abandon(self) -> None:
         if self._child:
             self._child.close()
@@ -136,9 +139,7 @@ class WorldProxy(World):
 
 def _plain(setup: Setup) -> dict[str, Any]:
     keys = set(setup.spec.members.model_fields)
-    return {
+    return vars(setup) | {
         "spec": setup.spec.model_dump(mode="json"),
         "groups": {n: g.model_dump(mode="json", include=keys) for n, g in setup.groups.items()},
-        "ticks": setup.ticks,
-        "drivers": setup.drivers,
     }

@@ -19,7 +19,7 @@ class Lockstep:
     def __init__(self, seating: Seating, max_agents: int, answer: Answer) -> None:
         self.seating, self.max_agents, self._send = seating, max_agents, answer
         self.game, self.simulation = seating.game, seating.game.simulation
-        self.deadline = seating.terms.deadline
+        self.deadline, self._planned = seating.terms.deadline, self.simulation.plan.episodes
         for group in self.simulation.groups.values():
             group.standby = self.deadline is not None
         self.episodes = self.ticks = 0
@@ -28,6 +28,8 @@ class Lockstep:
         self._table: list[Member] = []
         """Those who began this episode, and may have left since."""
         self._players: dict[str, Any] = {}
+        self._results: dict[int, dict[str, Any]] = {}
+        """Of the scenario's earlier `episodes`, for a client that returns."""
         self._running = False
         self._ticks_left = 0
         """Of the env step under way."""
@@ -44,6 +46,10 @@ class Lockstep:
                 self._require_permission(member, "state()")
                 state = self.game.world_state() if request.world else self.game.state()[0]
                 self._answer(member, {"state": state})
+            elif isinstance(request, requests.Result) and request.episode is not None:
+                if request.episode not in self._results:
+                    raise UsageError(f"the room has no result of the episode {request.episode}")
+                self._answer(member, self._results[request.episode].copy())
             elif isinstance(request, requests.Result):
                 at_once = self.seating.may_see_all(member) and not request.finish
                 if member.playing and not at_once:
@@ -180,6 +186,9 @@ class Lockstep:
                 )
                 return False
         state = next((request.state for request in asked if request.state is not None), None)
+        number = int(self.simulation.episodes[0]) - 1
+        if self.simulation.finished and self.simulation.ready and number < self._planned - 1:
+            self._results[number] = self._result()
         self._table, self._late, self._ticks_left, self.due_at = members, [], 0, None
         try:
             self.game.reset(seed, state=state)
@@ -215,20 +224,21 @@ class Lockstep:
                 member, member.bad_news or UsageError("no episode is under way: call reset()")
             )
         elif not self._wanted() or (not request.finish and self.seating.may_see_all(member)):
-            late = {
-                seat: m.taken_over for m in self._table if m.taken_over for seat in self._seats(m)
-            }
-            result = {
-                "run_seed": simulation.seed,
-                "episode": int(simulation.episodes[0]) - 1,
-                "seed": int(simulation.seeds[0]),
-                "steps": int(simulation.ticks[0]),
-                "metrics": self.game.metrics(),
-                "players": self._players,
-                "taken_over": late,
-                "warnings": simulation.world.warnings(),
-            }
-            self._answer(member, result)
+            self._answer(member, self._result())
+
+    def _result(self) -> dict[str, Any]:
+        simulation = self.simulation
+        late = {seat: m.taken_over for m in self._table if m.taken_over for seat in self._seats(m)}
+        return {
+            "run_seed": simulation.seed,
+            "episode": int(simulation.episodes[0]) - 1,
+            "seed": int(simulation.seeds[0]),
+            "steps": int(simulation.ticks[0]),
+            "metrics": self.game.metrics(),
+            "players": self._players,
+            "taken_over": late,
+            "warnings": simulation.world.warnings(),
+        }
 
     def _check_crowd(self) -> None:
         values = self.simulation.frame.values

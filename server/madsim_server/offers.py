@@ -54,12 +54,13 @@ def _check_size(scenario: Scenario, max_agents: int) -> None:
         raise ScenarioError(
             f"{scenario.name}: over this server's limit of {max_agents} agents a room"
         )
-    numbers = 0
+    numbers, signals, actions = 0, plan.world.signals(), plan.world.actions()
+    state = sum(signals[signal].size for signal in plan.state)
     for name, group in plan.groups.items():
         delay = max(each.groups[name].delay for each in scenario.plans)
-        each_slot = (
-            (len(group.observe) + len(group.act) + 1) * (plan.history + 1) + delay + len(plan.state)
-        )
+        seen = sum(1 if term.target else signals[term.kind].size for term in group.observe)
+        acted = sum(actions[action].size for action in group.act)
+        each_slot = (seen + acted + 1) * (plan.history + 1) + delay + state
         numbers += scenario.capacity(name) * each_slot + 10 * scenario.sizes[name]
     if numbers > MAX_NUMBERS:
         raise ScenarioError(

@@ -1,5 +1,6 @@
 """The requests that a client can make, checked before anything acts on them."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -14,6 +15,12 @@ def _printable(text: str) -> str:
     if not text.isprintable():
         raise ValueError("only printable characters are allowed")
     return text
+
+
+def _plain(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,64}", name):
+        raise ValueError("a name has up to 64 letters, digits, _, . and -")
+    return name
 
 
 Text = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
@@ -36,7 +43,7 @@ class Status(Request):
 class Open(Request):
     scenario: Text
     control: Seats | None = None
-    room: Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")] | None = None
+    room: Annotated[str, AfterValidator(_plain)] | None = None
     name: Text = "remote"
     view: Literal["dynamic", "fixed", "signals"] = "dynamic"
     flat: bool = False
@@ -63,6 +70,7 @@ class State(Request):
 
 class Result(Request):
     finish: bool = False
+    episode: int | None = None
 
 
 class Leave(Request):
@@ -85,7 +93,8 @@ def parse(message: dict[str, Any]) -> Request:
     except ValidationError as invalid:
         first = invalid.errors(include_input=False)[0]
         field = ".".join(map(str, first["loc"]))
-        raise ServerError(f"in a {kind} request, {field:.100}: {first['msg']}") from None
+        problem = first.get("ctx", {}).get("error") or first["msg"]
+        raise ServerError(f"in the {kind} request, {field:.100}: {problem}") from None
 
 
 def _shown(value: Any) -> str:

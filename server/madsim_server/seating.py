@@ -35,9 +35,9 @@ class Seating:
         serials = self._serials(shares)
         if taken := _without(serials, self.free):
             free = ", ".join(self.names(self.free)) or "none"
-            problem = (
-                "is taken" if _without(taken, self.remote) != taken else "is not a remote seat"
-            )
+            problem = "is taken"
+            if _without(taken, self.remote) == taken:
+                problem = "is not a remote seat (the room's opener names those, with --remote)"
             raise UsageError(
                 f"in the room {self.room}, {self.names(taken)[0]} {problem}; free seats: {free}"
             )
@@ -120,7 +120,10 @@ class Seating:
                 key for key, value in own.items() if key not in theirs or theirs[key] != value
             )
         if differing:
-            raise UsageError(f"the room {self.room} was opened with another {differing[0]:.100}")
+            key, set_by_opener = differing[0], agreed | terms.overrides | terms.seats
+            value = (set_by_opener | {"remote": self.names(self.remote)}).get(key, "the default")
+            problem = f"was opened with another {key:.100}: {value!s:.100}"
+            raise UsageError(f"the room {self.room} {problem}")
 
     def _shares(self, seats: list[str] | None) -> dict[str, Share]:
         return {} if seats == [] else controlled(self.scenario, seats)

@@ -130,6 +130,7 @@ class Server:
         if request.scenario not in self.offers:
             raise ServerError(
                 f"on this server, {unknown('scenario', request.scenario, self.offers)}"
+                " (`madsim serve --scenario FILE` offers more)"
             )
         room = self.rooms.get(request.room or "") or self._open(request)
         if room.scenario != request.scenario:

@@ -1,6 +1,7 @@
 """Clients, connections, workers and servers that die in mid-episode."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -57,6 +58,38 @@ def test_a_killed_client_returns_to_its_own_seats(address):
         with pytest.raises(madsim.UsageError, match="is taken"):
             madsim.connect(address, "ring-multi", "av_1", "returning")
         assert together(lambda: finish(env), lambda: finish(back)) == [metrics, metrics]
+
+
+STUMBLER = """
+import os, pathlib, signal
+from madsim_agents.scripted.soccer.players import NaiveKeeper
+
+class Stumbler(NaiveKeeper):
+    episodes = 0
+
+    def start(self, rows):
+        Stumbler.episodes += 1
+        if Stumbler.episodes == 3 and not os.path.exists("fallen"):
+            pathlib.Path("fallen").touch()
+            signal.raise_signal(signal.SIGTERM)
+"""
+
+
+def test_a_join_that_is_stopped_returns_with_its_token_and_reports_the_whole_run(cli):
+    Path("mine.py").write_text(STUMBLER)
+    local = madsim.run("soccer-1v1", 3, 5, seats={"defense": "naive-keeper"})
+    with serve() as server:
+        room = ["join", server.address, "soccer-1v1", "--room=cup", "--remote=all", "--json"]
+        room += ["--seed=3", "--episodes=5"]
+
+        def keeper():
+            command = [*room, "--seat=defense=mine.py:Stumbler", "--token=my-secret"]
+            assert cli(*command).returncode == 128 + signal.SIGTERM
+            return cli(*command)
+
+        for done in together(lambda: cli(*room, "--seat=offense=attacker"), keeper):
+            summary = json.loads(done.stdout)
+            assert (summary["episodes"], summary["metrics"]) == (5, local.metrics)
 
 
 def test_a_client_that_never_returns_is_named_to_those_who_wait(address):

@@ -2,11 +2,15 @@
 
 import math
 
+import numpy as np
+
 from madsim.arrays import kernel
-from madsim.randomness import fraction, mix
+from madsim.randomness import mix
 
 MOTION, KICKING, TURNING, TACKLING, CATCHING, PLACING = range(6)
 """What a draw is for."""
+
+_WAYS = np.exp(2j * np.pi * (np.arange(1024) + 0.5) / 1024)
 
 
 @kernel()
@@ -40,5 +44,5 @@ def key_of(seed: int, frame: int, body: int, purpose: int) -> int:
 @kernel()
 def scatter(key: int, most: float) -> tuple[float, float]:
     """The server's noise: a vector whose length and direction are both uniform."""
-    size, angle = most * fraction(key, 0), 2 * math.pi * fraction(key, 1)
-    return size * math.cos(angle), size * math.sin(angle)
+    size, way = most * (key >> 10) * 2.0**-53, _WAYS[key & 1023]
+    return size * way.real, size * way.imag

@@ -87,7 +87,7 @@ def move(bodies: Floats, matches: Ints, copies: Ints) -> None:
                 x, y = x + vx, y + vy
             bodies[copy, i, r.X], bodies[copy, i, r.Y] = x, y
             bodies[copy, i, r.VX], bodies[copy, i, r.VY] = vx * decay, vy * decay
-            bodies[copy, i, r.PUSH_X] = bodies[copy, i, r.PUSH_Y] = 0.0
+            bodies[copy, i, r.PUSH_X] = bodies[copy, i, r.PUSH_Y] = bodies[copy, i, r.BUMPED] = 0.0
             bodies[copy, i, r.HIT_BALL] = bodies[copy, i, r.HIT_PLAYER] = 0.0
             bodies[copy, i, r.HIT_POST] = hit
 
@@ -98,7 +98,6 @@ def collide(bodies: Floats, copies: Ints) -> None:
     ball = bodies.shape[1] - 1
     targets = np.zeros((ball + 1, 3))  # the sums of x and y, and how many
     for copy in copies:
-        bodies[copy, :, r.BUMPED] = 0.0
         for _ in range(_COLLISION_ROUNDS):
             overlaps = False
             for i in range(ball):

@@ -92,7 +92,7 @@ def _note_touches(bodies: Floats, matches: Ints, copy: int, attackers: int) -> N
             matches[copy, r.PASSER] = before
 
 
-@kernel()
+@kernel("void(f8[:, :, ::1], i8[:, ::1], i8[::1], i8)")
 def judge(bodies: Floats, matches: Ints, copies: Ints, attackers: int) -> None:
     for copy in copies:
         old_x, old_y = bodies[copy, -1, r.OLD_X], bodies[copy, -1, r.OLD_Y]

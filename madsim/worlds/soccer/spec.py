@@ -1,6 +1,7 @@
 """The soccer world's settings."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr
@@ -55,6 +56,11 @@ class Soccer(WorldSpec):
     """Likewise, of the way to the touchlines."""
     on_ball: int | None = Field(default=None, ge=0)
     """The serial of an attacker who starts at the ball."""
+    # Both worlds take these two, so that a scenario moves between them by its `kind` alone.
+    path: Path | None = None
+    """For `hfo`: the folder of the install, if not the one in HFO_PATH."""
+    exposed: bool = False
+    """For `hfo`: let it listen on this machine's network, not in a private one."""
 
     _sides: tuple[int, int] = PrivateAttr((1, 0))
 

@@ -15,7 +15,6 @@ from madsim.worlds.soccer.engine import kick_off, play_cycle
 from madsim.worlds.soccer.features import high_level, low_level
 from madsim.worlds.soccer.reports import report, report_players
 
-_ATTACKERS_SHIRTS = [11, 7, 8, 9, 10, 6, 3, 2, 4, 5, *range(12, 101)]
 _FAR_AWAY = -1000.0
 
 Writer = Callable[..., None]
@@ -34,7 +33,8 @@ class SoccerWorld(World):
     def __init__(self, frame: Frame, attackers: int, defenders: int) -> None:
         super().__init__(frame)
         frame.dt, self.attackers = r.CYCLE_SECONDS, attackers
-        self.numbers = np.array([*sorted(_ATTACKERS_SHIRTS[:attackers]), *range(1, defenders + 1)])
+        shirts = r.ATTACKERS_SHIRTS[:attackers], r.DEFENDERS_SHIRTS[:defenders]
+        self.numbers = np.array([number for side in shirts for number in sorted(side)])
         seats = [(OFFENSE, slot) for slot in range(attackers)] + [
             (DEFENSE, slot) for slot in range(defenders)
         ]
@@ -46,7 +46,7 @@ class SoccerWorld(World):
 
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
         distinct = setups[:1] if setups[0] is setups[-1] else setups
-        limits = [(s.spec.noise, s.ticks, s.spec.untouched_time) for s in distinct]
+        limits = [(s.spec.noise, s.ticks or 0, s.spec.untouched_time) for s in distinct]
         self.matches[copies, r.SEED], self.matches[copies, r.NOISY :] = seeds, limits
         starts = np.empty((len(copies), 5))
         starts[:] = [

@@ -1,0 +1,67 @@
+"""The games of a vector env that one thread steps."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from madsim.arrays import Array, Flags, Floats
+from madsim.envs.game import Game, step
+from madsim.envs.slots import SlotReport, Slots
+from madsim.simulation.ledger import Books
+from madsim.worlds.frame import RUNNING, TERMINATED, TRUNCATED
+
+
+class Shard(NamedTuple):
+    """A game, and which of the env's copies it holds."""
+
+    game: Game
+    copies: range
+    slots: Mapping[str, Slots]
+
+
+class StepReport(NamedTuple):
+    """One group's step in all copies. Each lane fills its own part."""
+
+    final: SlotReport
+    """Before any reset."""
+    now: SlotReport
+    terminations: Flags
+    truncations: Flags
+
+
+class Ending(NamedTuple):
+    books: Books
+    states: Array
+
+
+Lane = list[Shard]
+
+
+def give(lane: Lane, actions: Mapping[str, Mapping[str, Floats]]) -> None:
+    for _, copies, all_slots in lane:
+        for name, slots in all_slots.items():
+            slots.caller.give_items(actions[name], slots.acting() + copies.start * slots.shape[1])
+
+
+def play(lane: Lane, reports: Mapping[str, StepReport]) -> list[Ending]:
+    """One env step, after which the copies that have finished start again."""
+    step([shard.game for shard in lane])
+    endings = []
+    for game, copies, all_slots in lane:
+        outcomes, mine = game.simulation.outcomes, slice(copies.start, copies.stop)
+        for name, slots in all_slots.items():
+            report = reports[name]
+            slots.collect(True, final := report.final.of(copies))
+            for now, before in zip(report.now, final):
+                now[mine] = before
+            stayed = final.alive > final.entered
+            report.terminations[mine] = final.left | (stayed & (outcomes == TERMINATED)[:, None])
+            report.truncations[mine] = stayed & (outcomes == TRUNCATED)[:, None]
+        (ended,) = np.nonzero(outcomes != RUNNING)
+        if len(ended):
+            endings.append(Ending(game.books(ended), game.state(ended)))
+            game.reset(None, ended)
+            for name, slots in all_slots.items():
+                slots.collect(False, reports[name].now.of(copies), ended)
+    return endings

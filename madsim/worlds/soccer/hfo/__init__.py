@@ -1,0 +1,1 @@
+"""The soccer world on a real install of HFO."""
