@@ -25,13 +25,14 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
     """Compile a function and cache it on disk.
 
     With a signature it is ready at import, so that no step ever waits for the compiler. Leave
-    the signature out only where other kernels are the sole callers, into which it is inlined.
+    the signature out only where other kernels are the sole callers. It is then inlined, and can
+    allocate nothing: counting references to its arrays would cost more than its work.
     """
 
     def compiled(function: Function) -> Function:
         # Numba notices a change only in a function's own file, not in the kernels that it calls.
         function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent)}"
-        options = {"nogil": True} if signature else {"forceinline": True}
+        options = {"nogil": True} if signature else {"forceinline": True, "_nrt": False}
         compiler = numba.njit(signature, cache=True, error_model="numpy", **options)
         return cast(Function, compiler(function))
 

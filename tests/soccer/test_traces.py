@@ -1,21 +1,16 @@
 """Each step that was recorded from real HFO, replayed from its own state."""
 
-import gzip
 import json
 import math
-import os
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import madsim
-from support import ROOT
+from pitch import episodes
 
-SAMPLE = Path(__file__).with_name("sample.jsonl.gz")
-TRACES = Path(os.environ.get("MADSIM_REFERENCE", ROOT.parent / "shared"), "soccer/traces")
 CLEAN = [
     "1v0_clean",
     "2v0_clean",
@@ -38,14 +33,6 @@ LIMITS = {
     "effort": 1e-6,
     "recovery": 1e-6,
 }
-
-
-def episodes(name):
-    file = SAMPLE if name == "sample" else TRACES / f"{name}.jsonl.gz"
-    if not file.exists():
-        pytest.skip(f"the recorded traces are not in {TRACES}; set MADSIM_REFERENCE")
-    with gzip.open(file, "rt") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def env_of(config, noise=False):
@@ -169,3 +156,80 @@ def test_every_noise_free_step_matches_hfo(name):
     recorded = sum(len(episode["steps"]) - 1 for episode in episodes(name))
     assert checked["steps"] > 0.98 * recorded
     assert checked["vectors"] > 0.9 * recorded
+
+
+def noise_in(env, rows, noisy_env=None):
+    """How far each step lands from its noise-free outcome, as a share of what noise acts on.
+
+    With `noisy_env`, the outcomes are that env's and not the recorded ones.
+    """
+    found = defaultdict(list)
+    for row, following in pairwise(rows):
+        state, real = row["state"], following["state"]
+        kinds = [row["actions"][shirt]["name"] for shirt in shirts(state)]
+        calm = replay(env, row)[1]
+        real = replay(noisy_env, row, seed=None)[1] if noisy_env else real
+        players = [*calm["players"], *real["players"]]
+        if any(p[hit] for p in players for hit in ("hit_ball", "hit_player", "hit_post")):
+            continue
+        if {"TACKLE", "CATCH"} & set(kinds) or real["ball"]["x"] > 49:
+            continue
+        kicked = any(
+            kind == "KICK" and ball_distance(state, player) < 1.085
+            for kind, player in zip(kinds, state["players"])
+        )
+        if any(k == "KICK" and in_doubt(state, p) for k, p in zip(kinds, state["players"])):
+            continue
+        pairs = [("kicked ball" if kicked else "ball", calm["ball"], real["ball"])]
+        for name, ours, theirs in pairs + [("player", *p) for p in zip(calm["players"], real["players"])]:
+            speed = math.hypot(ours["vx"], ours["vy"])
+            off = math.hypot(theirs["vx"] - ours["vx"], theirs["vy"] - ours["vy"])
+            if speed > 0.01:
+                found[name].append(off if name == "kicked ball" else off / speed)
+        for before, ours, theirs in zip(state["players"], calm["players"], real["players"]):
+            turn, off = ((a["body"] - b["body"] + 180) % 360 - 180 for a, b in [(ours, before), (theirs, ours)])
+            if abs(turn) > 1:
+                found["turn"].append(abs(off / turn))
+    return found
+
+
+@pytest.mark.parametrize("name", ["1v0_noisy", "2v1_noisy"])
+def test_noise_is_distributed_as_hfos(name):
+    recorded = episodes(name)
+    calm, noisy = (env_of(recorded[0]["config"], noise) for noise in (False, True))
+    noisy.reset(seed=0)
+    theirs, ours = defaultdict(list), defaultdict(list)
+    for episode in recorded:
+        for found, env in (theirs, None), *[(ours, noisy)] * 4:
+            for what, values in noise_in(calm, episode["steps"], env).items():
+                found[what] += values
+    assert ours.keys() == theirs.keys() == {"ball", "kicked ball", "player", "turn"}
+    for what in ours:
+        assert np.mean(ours[what]) == pytest.approx(np.mean(theirs[what]), rel=0.1), what
+        assert alike(ours[what], theirs[what]), what
+    for what, most in ("ball", 0.05), ("player", 0.1), ("turn", 0.1):
+        assert 0.98 * most < max(ours[what]) <= most + 1e-9
+
+
+@pytest.mark.parametrize("name", ["starts_1v0", "starts_2v1", "starts_2v2"])
+def test_starts_are_distributed_as_hfos(name):
+    def measures(state):
+        ball, players = state["ball"], state["players"]
+        places = [body[axis] for body in (ball, *players) for axis in "xy"]
+        return [*places, *(ball_distance(state, player) for player in players)]
+
+    recorded = episodes(name)
+    env, ours = env_of(recorded[0]["config"]), []
+    for seed in range(2000):
+        env.reset(seed=seed)
+        ours.append(measures(env.world_state()))
+    theirs = [measures(episode["steps"][0]["state"]) for episode in recorded]
+    for mine, real in zip(np.round(ours, 6).T, np.round(theirs, 6).T, strict=True):
+        assert alike(mine, real)
+
+
+def alike(first, second):
+    """By Kolmogorov and Smirnov's test, at the level 0.001."""
+    first, second = np.sort(first), np.sort(second)
+    below = (np.searchsorted(each, [*first, *second], "right") / len(each) for each in (first, second))
+    return np.abs(np.subtract(*below)).max() < 1.95 * math.sqrt(1 / len(first) + 1 / len(second))

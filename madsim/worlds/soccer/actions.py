@@ -13,6 +13,7 @@ from madsim.worlds.soccer.maths import (
     TACKLING,
     TURNING,
     clipped,
+    direction,
     key_of,
     length,
     scatter,
@@ -23,21 +24,20 @@ from madsim.worlds.soccer.physics import collide
 
 _HALF = math.sqrt(0.5)
 # For each multiple of 45 degrees from the body: its cosine, and a dash's efficiency that way.
-_COSINES = (1.0, _HALF, 0.0, -_HALF, -1.0, -_HALF, 0.0, _HALF)
-_EFFICIENCY = (1.0, 0.7, 0.4, 0.5, 0.6, 0.5, 0.4, 0.7)
+_COSINES = np.array([1.0, _HALF, 0.0, -_HALF, -1.0, -_HALF, 0.0, _HALF])
+_EFFICIENCY = np.array([1.0, 0.7, 0.4, 0.5, 0.6, 0.5, 0.4, 0.7])
 
 
 @kernel()
 def _sent(value: float) -> float:
     """The client writes three decimals."""
-    return round(value * 1000) / 1000
+    return np.rint(value * 1000) * 0.001
 
 
 @kernel()
 def face(bodies: Floats, copy: int, i: int, degrees: float) -> None:
     bodies[copy, i, r.BODY] = wrapped(degrees)
-    bodies[copy, i, r.FACE_X] = math.cos(math.radians(degrees))
-    bodies[copy, i, r.FACE_Y] = math.sin(math.radians(degrees))
+    bodies[copy, i, r.FACE_X], bodies[copy, i, r.FACE_Y] = direction(degrees)
 
 
 @kernel()
@@ -59,9 +59,9 @@ def _dash(bodies: Floats, copy: int, i: int, power: float, degrees: float) -> No
     price = 2.0 if power < 0 else 1.0
     size = _sent(min(abs(power), bodies[copy, i, r.STAMINA] / price))
     bodies[copy, i, r.STAMINA] = max(0.0, bodies[copy, i, r.STAMINA] - price * size)
-    way = round(degrees / 45) % 8
+    way = round(degrees / 45) & 7
     push = math.copysign(size, power) * r.DASH_RATE * bodies[copy, i, r.EFFORT] * _EFFICIENCY[way]
-    cos, sin = _COSINES[way], _COSINES[(way + 6) % 8]
+    cos, sin = _COSINES[way], _COSINES[(way + 6) & 7]
     fx, fy = bodies[copy, i, r.FACE_X], bodies[copy, i, r.FACE_Y]
     bodies[copy, i, r.PUSH_X] = push * (fx * cos - fy * sin)
     bodies[copy, i, r.PUSH_Y] = push * (fy * cos + fx * sin)
@@ -79,10 +79,10 @@ def _turn(bodies: Floats, copy: int, i: int, degrees: float, error: float) -> No
 def _strike(
     bodies: Floats, copy: int, i: int, size: float, degrees: float, key: int, noise: float
 ) -> None:
-    angle = math.radians(bodies[copy, i, r.BODY] + degrees)
+    cos, sin = direction(bodies[copy, i, r.BODY] + degrees)
     off_x, off_y = scatter(key, noise)
-    bodies[copy, -1, r.PUSH_X] += size * math.cos(angle) + off_x
-    bodies[copy, -1, r.PUSH_Y] += size * math.sin(angle) + off_y
+    bodies[copy, -1, r.PUSH_X] += size * cos + off_x
+    bodies[copy, -1, r.PUSH_Y] += size * sin + off_y
 
 
 @kernel()
@@ -99,7 +99,7 @@ def _catch(bodies: Floats, copy: int, i: int, key: int) -> None:
         bodies[copy, i, r.Y] = bodies[copy, -1, r.Y] - apart * dy
         bodies[copy, i, r.VX] = bodies[copy, i, r.VY] = 0.0
         face(bodies, copy, i, math.degrees(math.atan2(dy, dx)))
-        collide(bodies, np.array([copy]))
+        collide(bodies, copy)
 
 
 @kernel()
@@ -108,21 +108,22 @@ def _play_ball(
 ) -> bool:
     """A kick or a tackle. Returns whether the client sends it."""
     ahead, aside = ball_seen(bodies, copy, i)
-    distance, behind = length(ahead, aside), abs(math.atan2(aside, ahead)) / math.pi
+    distance, chance = length(ahead, aside), tackle_chance(ahead, aside)
+    seed, frame, noisy = matches[copy, r.SEED], matches[copy, r.FRAME], matches[copy, r.NOISY]
+    if kind == r.KICK and distance > r.KICKABLE:
+        return False
+    if kind == r.TACKLE:
+        bodies[copy, i, r.TACKLE_CYCLES] = 10
+        if fraction(key_of(seed, frame, i, TACKLING), 0) >= chance:
+            return True
+    behind = abs(math.atan2(aside, ahead)) / math.pi
     haste = (
         0.5 * length(bodies[copy, -1, r.VX], bodies[copy, -1, r.VY]) / (r.BALL_SPEED * r.BALL_DECAY)
     )
-    seed, frame, noisy = matches[copy, r.SEED], matches[copy, r.FRAME], matches[copy, r.NOISY]
     if kind == r.KICK:
-        if distance > r.KICKABLE:
-            return False
         awkward = 0.25 * (behind + (distance - r.CONTACT) / 0.7)
         size, noise = power * r.KICK_RATE * (1 - awkward), 0.1 * power / 100 * (1 + awkward + haste)
     else:
-        bodies[copy, i, r.TACKLE_CYCLES] = 10
-        chance = tackle_chance(ahead, aside)
-        if fraction(key_of(seed, frame, i, TACKLING), 0) >= chance:
-            return True
         degrees = _sent(degrees)
         size = r.BALL_PUSH * (1 - abs(degrees) / 180) * (1 - 0.5 * behind)
         noise = 0.2 * (1 + 0.5 * chance + haste)

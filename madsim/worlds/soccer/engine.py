@@ -12,7 +12,8 @@ _IDLE_CYCLES = 2
 @kernel()
 def _run_cycle(bodies: Floats, matches: Ints, copies: Ints, attackers: int) -> None:
     move(bodies, matches, copies)
-    collide(bodies, copies)
+    for copy in copies:
+        collide(bodies, copy)
     judge(bodies, matches, copies, attackers)
     recover(bodies, copies)
 

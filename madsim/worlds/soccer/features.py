@@ -36,12 +36,13 @@ def _sign(flag: float) -> float:
 
 
 @kernel()
-def _mark(dx: float, dy: float, face_x: float, face_y: float) -> tuple[float, float, float]:
+def _mark(f: Floats, at: int, dx: float, dy: float, face_x: float, face_y: float) -> None:
     """The sine and cosine of a point's bearing from the body, and its nearness."""
-    distance = length(dx, dy)
-    inverse = 1 / max(distance, 1e-300)
-    ux, uy = dx * inverse if distance > 0 else 1.0, dy * inverse
-    return uy * face_x - ux * face_y, ux * face_x + uy * face_y, _near(distance, r.DIAGONAL)
+    dx += 1e-18  # a zero vector has the direction 0
+    distance = math.sqrt(np.float32(dx * dx + dy * dy))  # single precision is twice as quick
+    inverse = np.float32(1 - 2.0**-22) / distance  # so that rounding takes no cosine past 1
+    f[at], f[at + 1] = (dy * face_x - dx * face_y) * inverse, (dx * face_x + dy * face_y) * inverse
+    f[at + 2] = 1 - min(distance * (2 / r.DIAGONAL), 2.0)
 
 
 @kernel()
@@ -84,73 +85,69 @@ def _ball_is_masked(bodies: Floats, copy: int, i: int, order: Ints, mates: int) 
     )
 
 
+@kernel()
+def _see_self_and_ball(f: Floats, bodies: Floats, copy: int, i: int, s: float) -> None:
+    """`s` is -1 on the turned pitch."""
+    me, ball = bodies[copy, i], bodies[copy, -1]
+    x, y, fx, fy = s * me[r.X], s * me[r.Y], s * me[r.FACE_X], s * me[r.FACE_Y]
+    ux, uy, speed = unit(s * me[r.VX], s * me[r.VY])
+    f[0] = f[1] = f[50] = f[54] = 1.0
+    f[2], f[3], f[4] = fy * ux - fx * uy, fx * ux + fy * uy, _scaled(speed, 0.0, 0.46)
+    f[5], f[6], f[7] = fy, fx, me[r.STAMINA] * (2 / r.FULL_STAMINA) - 1
+    f[8], f[9] = _sign(me[r.TACKLE_CYCLES]), 2 * me[r.HIT_BALL] - 1
+    f[10], f[11] = 2 * me[r.HIT_PLAYER] - 1, 2 * me[r.HIT_POST] - 1
+    dx, dy = s * ball[r.X] - x, s * ball[r.Y] - y
+    f[12] = _sign(dx * dx + dy * dy <= r.KICKABLE**2)
+    for k in range(len(_MARKS_X)):
+        _mark(f, 13 + 3 * k, _MARKS_X[k] - x, _MARKS_Y[k] - y, fx, fy)
+    f[46], f[47] = _near(x, 1.1 * _L), _near(_L - x, 1.1 * _L)
+    f[48], f[49] = _near(_W + y, 2.1 * _W), _near(_W - y, 2.1 * _W)
+    _mark(f, 51, dx, dy, fx, fy)
+    f[57], f[56], speed = unit(s * ball[r.VX], s * ball[r.VY])
+    f[55] = _scaled(speed, 0.0, 5.0)
+
+
+@kernel()
+def _see_others(
+    f: Floats, bodies: Floats, copy: int, i: int, s: float, order: Ints, mates: int
+) -> None:
+    me, shirts, place = bodies[copy, i], 58 + 8 * len(order), 0
+    f[58:shirts], f[shirts : shirts + len(order)] = 0.0, -1.0
+    for k in range(len(order)):
+        other, place = bodies[copy, order[k]], mates if k == mates else place
+        if s * other[r.X] <= 0:  # hidden, and those after it move up
+            continue
+        at = 58 + 8 * place
+        _mark(f, at, other[r.X] - me[r.X], other[r.Y] - me[r.Y], me[r.FACE_X], me[r.FACE_Y])
+        f[at + 3], f[at + 4] = s * other[r.FACE_Y], s * other[r.FACE_X]
+        f[at + 7], f[at + 6], speed = unit(s * other[r.VX], s * other[r.VY])
+        f[at + 5], f[shirts + place] = _scaled(speed, 0.0, 0.75), other[r.NUMBER] / 100
+        place += 1
+
+
+@kernel()
+def _low_level(
+    f: Floats, bodies: Floats, copy: int, i: int, s: float, attackers: int, order: Ints, keys: Floats
+) -> None:
+    _see_self_and_ball(f, bodies, copy, i, s)
+    f[58 + 9 * len(order)] = 2 * bodies[copy, i, r.ACCEPTED] - 1
+    if len(order):
+        mates = _sort_others(bodies, copy, i, attackers, order, keys)
+        _see_others(f, bodies, copy, i, s, order, mates)
+        if _ball_is_masked(bodies, copy, i, order, mates):
+            f[55], f[56], f[57] = -1.0, 0.0, 1.0
+
+
 @kernel(_SIGNATURE)
 def low_level(
-    values: Floats,
-    column: int,
-    bodies: Floats,
-    copies: Ints,
-    rows: Ints,
-    attackers: int,
+    values: Floats, column: int, bodies: Floats, copies: Ints, rows: Ints, attackers: int,
     turned: bool,
-) -> None:
-    others = len(rows) - 1
-    order, keys, f = np.empty(others, np.int64), np.empty(others), np.empty(59 + 9 * others)
+) -> None:  # fmt: skip
+    order, keys = np.empty(len(rows) - 1, np.int64), np.empty(len(rows) - 1)
     for i in range(len(rows)):
         s = -1.0 if turned and i >= attackers else 1.0
         for copy in copies:
-            x, y = s * bodies[copy, i, r.X], s * bodies[copy, i, r.Y]
-            fx, fy = s * bodies[copy, i, r.FACE_X], s * bodies[copy, i, r.FACE_Y]
-            ux, uy, speed = unit(s * bodies[copy, i, r.VX], s * bodies[copy, i, r.VY])
-            f[0] = f[1] = f[50] = f[54] = 1.0
-            f[2], f[3], f[4] = fy * ux - fx * uy, fx * ux + fy * uy, _scaled(speed, 0.0, 0.46)
-            f[5], f[6], f[7] = fy, fx, _scaled(bodies[copy, i, r.STAMINA], 0.0, r.FULL_STAMINA)
-            f[8], f[9] = _sign(bodies[copy, i, r.TACKLE_CYCLES]), _sign(bodies[copy, i, r.HIT_BALL])
-            f[10], f[11] = _sign(bodies[copy, i, r.HIT_PLAYER]), _sign(bodies[copy, i, r.HIT_POST])
-            f[12] = _sign(_apart(bodies, copy, i, -1) <= r.KICKABLE)
-            for k in range(len(_MARKS_X)):
-                f[13 + 3 * k], f[14 + 3 * k], f[15 + 3 * k] = _mark(
-                    _MARKS_X[k] - x, _MARKS_Y[k] - y, fx, fy
-                )
-            f[46], f[47] = _near(x, 1.1 * _L), _near(_L - x, 1.1 * _L)
-            f[48], f[49] = _near(_W + y, 2.1 * _W), _near(_W - y, 2.1 * _W)
-            f[51], f[52], f[53] = _mark(
-                s * bodies[copy, -1, r.X] - x, s * bodies[copy, -1, r.Y] - y, fx, fy
-            )
-            ux, uy, speed = unit(s * bodies[copy, -1, r.VX], s * bodies[copy, -1, r.VY])
-            f[-1] = _sign(bodies[copy, i, r.ACCEPTED])
-
-            if others:
-                mates = _sort_others(bodies, copy, i, attackers, order, keys)
-                if _ball_is_masked(bodies, copy, i, order, mates):
-                    ux, uy, speed = 1.0, 0.0, 0.0
-                for k in range(8 * others):
-                    f[58 + k] = 0.0
-                place = 0
-                for k in range(others):
-                    f[58 + 8 * others + k] = -1.0
-                for k in range(others):
-                    j, place = order[k], mates if k == mates else place
-                    if s * bodies[copy, j, r.X] <= 0:  # hidden, and those after it move up
-                        continue
-                    at = 58 + 8 * place
-                    f[at], f[at + 1], f[at + 2] = _mark(
-                        s * bodies[copy, j, r.X] - x, s * bodies[copy, j, r.Y] - y, fx, fy
-                    )
-                    f[at + 3], f[at + 4] = (
-                        s * bodies[copy, j, r.FACE_Y],
-                        s * bodies[copy, j, r.FACE_X],
-                    )
-                    f[at + 7], f[at + 6], pace = unit(
-                        s * bodies[copy, j, r.VX], s * bodies[copy, j, r.VY]
-                    )
-                    f[at + 5] = _scaled(pace, 0.0, 0.75)
-                    f[58 + 8 * others + place] = bodies[copy, j, r.NUMBER] / 100
-                    place += 1
-            f[55], f[56], f[57] = _scaled(speed, 0.0, 5.0), uy, ux
-            row, first = np.uint64(rows[i] + copy), np.uint64(column)
-            for k in range(np.uint64(len(f))):
-                values[row, first + k] = f[k]
+            _low_level(values[rows[i] + copy, column:], bodies, copy, i, s, attackers, order, keys)
 
 
 @kernel()

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.maths import MOTION, key_of, length, scatter, unit
@@ -93,43 +91,43 @@ def move(bodies: Floats, matches: Ints, copies: Ints) -> None:
 
 
 @kernel()
-def collide(bodies: Floats, copies: Ints) -> None:
+def _set_apart(bodies: Floats, copy: int, i: int) -> None:
+    """A body in several overlaps takes the mean of their shifts."""
+    bodies[copy, i, r.X] += bodies[copy, i, r.SHIFT_X] / bodies[copy, i, r.OVERLAPS]
+    bodies[copy, i, r.Y] += bodies[copy, i, r.SHIFT_Y] / bodies[copy, i, r.OVERLAPS]
+    bodies[copy, i, r.SHIFT_X] = bodies[copy, i, r.SHIFT_Y] = bodies[copy, i, r.OVERLAPS] = 0.0
+    if not bodies[copy, i, r.BUMPED]:
+        bodies[copy, i, r.BUMPED] = 1.0
+        bodies[copy, i, r.VX] *= -0.1
+        bodies[copy, i, r.VY] *= -0.1
+
+
+@kernel()
+def collide(bodies: Floats, copy: int) -> None:
     """Overlapping bodies are set apart about their midpoint, and bounce back feebly, once."""
     ball = bodies.shape[1] - 1
-    targets = np.zeros((ball + 1, 3))  # the sums of x and y, and how many
-    for copy in copies:
-        for _ in range(_COLLISION_ROUNDS):
-            overlaps = False
-            for i in range(ball):
-                for j in range(i + 1, ball + 1):
-                    apart = r.CONTACT if j == ball else 2 * r.PLAYER_RADIUS
-                    dx, dy = (
-                        bodies[copy, i, r.X] - bodies[copy, j, r.X],
-                        bodies[copy, i, r.Y] - bodies[copy, j, r.Y],
-                    )
-                    if dx * dx + dy * dy >= apart * apart:
-                        continue
-                    overlaps = True
-                    nx, ny, distance = unit(dx, dy)
-                    shift = (apart - distance) / 2 + 1e-10
-                    for k, sign in (i, 1.0), (j, -1.0):
-                        targets[k, 0] += bodies[copy, k, r.X] + sign * shift * nx
-                        targets[k, 1] += bodies[copy, k, r.Y] + sign * shift * ny
-                        targets[k, 2] += 1
-                        bodies[copy, k, r.HIT_BALL if j == ball else r.HIT_PLAYER] = 1.0
-            if not overlaps:
-                break
-            for k in range(ball + 1):
-                if targets[k, 2]:
-                    bodies[copy, k, r.X], bodies[copy, k, r.Y] = (
-                        targets[k, 0] / targets[k, 2],
-                        targets[k, 1] / targets[k, 2],
-                    )
-                    targets[k, 0] = targets[k, 1] = targets[k, 2] = 0.0
-                    if not bodies[copy, k, r.BUMPED]:
-                        bodies[copy, k, r.BUMPED] = 1.0
-                        bodies[copy, k, r.VX] *= -0.1
-                        bodies[copy, k, r.VY] *= -0.1
+    for _ in range(_COLLISION_ROUNDS):
+        overlaps = False
+        for i in range(ball):
+            for j in range(i + 1, ball + 1):
+                apart = r.CONTACT if j == ball else 2 * r.PLAYER_RADIUS
+                dx = bodies[copy, i, r.X] - bodies[copy, j, r.X]
+                dy = bodies[copy, i, r.Y] - bodies[copy, j, r.Y]
+                if dx * dx + dy * dy >= apart * apart:
+                    continue
+                overlaps = True
+                nx, ny, distance = unit(dx, dy)
+                shift = (apart - distance) / 2 + 1e-10
+                for k, sign in (i, 1.0), (j, -1.0):
+                    bodies[copy, k, r.SHIFT_X] += sign * shift * nx
+                    bodies[copy, k, r.SHIFT_Y] += sign * shift * ny
+                    bodies[copy, k, r.OVERLAPS] += 1
+                    bodies[copy, k, r.HIT_BALL if j == ball else r.HIT_PLAYER] = 1.0
+        if not overlaps:
+            return
+        for k in range(ball + 1):
+            if bodies[copy, k, r.OVERLAPS]:
+                _set_apart(bodies, copy, k)
 
 
 @kernel()

@@ -20,7 +20,7 @@ def _between(key: int, draw: int, low: float, high: float) -> float:
     return low + (high - low) * fraction(key, draw)
 
 
-@kernel()
+@kernel("void(f8[:, :, ::1], i8[:, ::1], i8[::1], f8[:, ::1], i8[::1], i8)")
 def place(
     bodies: Floats, matches: Ints, copies: Ints, starts: Floats, numbers: Ints, attackers: int
 ) -> None:

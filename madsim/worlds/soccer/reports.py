@@ -18,8 +18,8 @@ _GOAL, _STOP, _PASSED = COLUMN["goal"], COLUMN["stop"], COLUMN["passed"]
 _APPROACH, _TOUCH = COLUMN["move_to_ball"], COLUMN["first_touch"]
 _ADVANCE, _MASK = COLUMN["ball_to_goal"], COLUMN["action_mask"]
 
-_UNIT = r.DIAGONAL / 2
-"""The published rewards measure distance by HFO's proximity features, which this is one unit of."""
+_PER_METRE = 2 / r.DIAGONAL
+"""The published rewards measure distance in the units of HFO's proximity features."""
 
 
 @kernel()
@@ -65,8 +65,8 @@ def report(
             values[row, _FRAME], values[row, _STATUS] = matches[copy, r.FRAME], status
             values[row, _GOAL], values[row, _STOP] = status == r.GOAL, status > r.GOAL
 
-            values[row, _APPROACH] = approach / _UNIT if shaped and not mate_holds else 0.0
-            values[row, _ADVANCE] = advance / _UNIT if shaped else 0.0
+            values[row, _APPROACH] = approach * _PER_METRE if shaped and not mate_holds else 0.0
+            values[row, _ADVANCE] = advance * _PER_METRE if shaped else 0.0
             values[row, _TOUCH] = shaped and kickable and not bodies[copy, i, r.TOUCHED]
             bodies[copy, i, r.TOUCHED] += kickable
             passer = matches[copy, r.PASSER]

@@ -35,7 +35,8 @@ NOBODY = -1
 X, Y, VX, VY, PUSH_X, PUSH_Y, OLD_X, OLD_Y, BUMPED = range(9)
 BODY, FACE_X, FACE_Y, STAMINA, EFFORT, RECOVERY, CAPACITY, TACKLE_CYCLES, CATCH_BAN = range(9, 18)
 HIT_BALL, HIT_PLAYER, HIT_POST, NUMBER, KEEPER, ACCEPTED, TOUCHED, GONE = range(18, 26)
-BODY_FIELDS = 26
+SHIFT_X, SHIFT_Y, OVERLAPS = range(26, 29)
+BODY_FIELDS = 29
 
 # `matches[copy]`: the referee's counts, and what is fixed for an episode. Players are indices.
 FRAME, UNTOUCHED, TAKE, HOLDER, STATUS, KICKER, PASSER = range(7)

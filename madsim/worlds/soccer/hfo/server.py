@@ -94,11 +94,15 @@ class Server:
                 agent, (side, number) = next(waiting)
                 shared = {"install": terms.install, "feature_set": terms.feature_set, "port": port}
                 agent.send(shared | {"team": _TEAMS[side], "keeper": number == 1})
+            elif line == "Checking all players connected":
+                self._monitor, self._coach = Monitor(port, self._check), Coach(port, self._check)
+                self._opened.enter_context(self._monitor.socket)
+                self._opened.enter_context(self._coach.socket)
             self._launcher.send({})
-        self._monitor, self._coach = Monitor(port, self._check), Coach(port, self._check)
-        self._opened.enter_context(self._monitor.socket)
-        self._opened.enter_context(self._coach.socket)
+        # A client that has heard the line-up acts once more, and hangs unless play is on by then.
+        self._run_cycle()
         self._launcher.send({})
+        self._coach.await_kick_off()
 
     def _play_out(self) -> Cycle:
         while (call := self._run_cycle()).status == r.IN_GAME:

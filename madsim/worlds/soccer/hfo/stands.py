@@ -85,6 +85,9 @@ class Coach(_Client):
                 holder = (side.lower(), int(number)) if side in ("L", "R") else None
                 self.call = Call(int(time), _ENDINGS.get(word, r.IN_GAME), holder)
 
+    def await_kick_off(self) -> None:
+        next(message for message in self.messages() if "referee play_on" in message)
+
     def run_cycle(self) -> Call:
         self.send("(done)")
         self.await_turn()
