@@ -9,48 +9,36 @@ from madsim.behaviour import GroupBehaviour
 from madsim.worlds.soccer import rules as r
 from madsim_agents.scripted.settings import positive
 from madsim_agents.scripted.soccer import skills
+from madsim_agents.scripted.soccer.foresight import best_kick
 from madsim_agents.scripted.soccer.skills import GOAL, Move, ball, choose, points, position
 
 
-class Attacker(GroupBehaviour):
-    """Dribbles toward the goal, passes when pressed, and shoots when the way is open."""
+class _Some:
+    """Some rows of a group's signals."""
 
-    shooting_range: Annotated[float, positive("It shoots from no further out, m.")] = 19.0
-    pressure: Annotated[float, positive("An opponent this near makes it pass or shoot, m.")] = 5.0
+    def __init__(self, agents: Any, rows: Array) -> None:
+        self._agents, self._rows = agents, rows
+
+    def __getattr__(self, signal: str) -> Array:
+        return getattr(self._agents, signal)[self._rows]
+
+
+class Attacker(GroupBehaviour):
+    """Takes the dribble, pass or shot that looks best, and otherwise runs to the ball or ahead."""
+
+    patience: Annotated[
+        float, positive("Near the goal, it keeps the ball rather than take a lower chance.")
+    ] = 0.95
 
     def act(self, agents: Any) -> Move:
-        off_the_ball = choose(
-            _is_first(agents, points(agents.teammates)),
-            skills.intercept(agents),
-            self._support(agents),
-        )
-        return choose(agents.kickable, self._on_the_ball(agents), off_the_ball)
-
-    def _on_the_ball(self, me: Any) -> Move:
-        here, foes, mates = ball(me), points(me.opponents), points(me.teammates)
-        room, distance = _nearest(here, foes), np.abs(GOAL - here)
-        move = skills.kick_to(me, self._way_forward(here, foes), np.clip(7 + 0.4 * room, 8, 13))
-        if mates.shape[-1]:
-            safety = skills.clearance(here, mates, foes) - 0.2 * np.maximum(
-                np.abs(mates - here[:, None]) - 20, 0
-            )
-            worth = np.where(safety > 0.5, distance[:, None] - np.abs(GOAL - mates), -np.inf)
-            best = np.take_along_axis(mates, worth.argmax(axis=1)[:, None], axis=1)[:, 0]
-            useful = worth.max(axis=1) > np.where(room < self.pressure, -8, 10)
-            move = choose(useful, skills.pass_to(me, best), move)
-        opening = skills.clearance(here, skills.open_corner(me)[:, None], foes)[:, 0]
-        shoots = (distance < self.shooting_range) & (
-            (opening > 1.5) | (room < 0.7 * self.pressure) | (distance < 8)
-        )
-        return choose(shoots, skills.shoot(me), move)
-
-    def _way_forward(self, here: Array, foes: Array) -> Array:
-        """Toward the goal, bending away from opponents who are near."""
-        away = here[:, None] - foes
-        gaps = np.maximum(np.abs(away), 0.1)
-        push = (away / gaps * np.maximum(1 - gaps / (1.6 * self.pressure), 0)).sum(axis=1)
-        ahead = here + 5 * (np.exp(1j * np.angle(GOAL - here)) + push)
-        return np.clip(ahead.real, 1, 50) + 1j * np.clip(ahead.imag, -31, 31)
+        move = skills.intercept(agents)
+        if (mates := points(agents.teammates)).size:
+            move = choose(_is_first(agents, mates), move, self._support(agents))
+        if (kickable := agents.kickable).any():
+            target, speed = np.full(len(kickable), GOAL), np.zeros(len(kickable))
+            target[kickable], speed[kickable] = best_kick(_Some(agents, kickable), self.patience)
+            move = choose(kickable, skills.kick_to(agents, target, speed), move)
+        return move
 
     def _support(self, me: Any) -> Move:
         """A place ahead of the ball, on one's own side of it."""

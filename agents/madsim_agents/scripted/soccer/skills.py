@@ -14,7 +14,7 @@ Move = dict[str, Array]
 
 GOAL = complex(r.PITCH_LENGTH, 0)
 _CYCLES = np.arange(60)
-_ROLLED = (1 - r.BALL_DECAY**_CYCLES) / (1 - r.BALL_DECAY)
+ROLLED = (1 - r.BALL_DECAY**_CYCLES) / (1 - r.BALL_DECAY)
 """How far the ball rolls in so many cycles, for each metre a cycle that it starts with."""
 
 
@@ -59,7 +59,7 @@ def go_to_ball(me: Any) -> Move:
 
 def meeting(me: Any, starts: Array) -> tuple[Array, Array]:
     """When and where players who run from `starts`, along the last axis, first reach the ball."""
-    path = ball(me)[..., None] + _ball_velocity(me)[..., None] * _ROLLED
+    path = ball(me)[..., None] + _ball_velocity(me)[..., None] * ROLLED
     gaps = np.abs(path[..., None, :] - starts[..., None]) - 0.8
     reached = gaps <= np.maximum(_CYCLES - 1.5, 0.5 * _CYCLES)  # a start and a turn cost time
     late = _CYCLES[-1] + gaps[..., -1]
@@ -73,17 +73,20 @@ def intercept(me: Any) -> Move:
     return go_to(me, place[..., 0])
 
 
+def velocity_after_kick(me: Any, aim: Any, pace: Any) -> Array:
+    """The nearest that one kick comes to `pace` along the unit vector `aim`, in metres a cycle."""
+    # Along the aim and across it: the sideways roll is stopped first, with what force there is.
+    most, roll = _force(me), _ball_velocity(me) / aim
+    across = np.clip(-roll.imag, -most, most)
+    spare = np.sqrt(most**2 - across**2)
+    return (roll + np.clip(pace - roll.real, -spare, spare) + 1j * across) * aim
+
+
 def kick_to(me: Any, target: Any, speed: Any) -> Move:
     """Send the ball straight at the target at `speed` m/s, or as near to that speed as can be."""
     aim = np.exp(1j * np.angle(target - ball(me)))
-    behind = np.abs(_bearing(me, ball(me) - position(me)))
-    awkward = 0.25 * (behind + (np.minimum(me.ball_distance, r.REACH) - r.CONTACT) / 0.7)
-    most = 100 * r.KICK_RATE * (1 - awkward)
-    # Along the aim and across it: the sideways roll is stopped first, with what force there is.
-    roll = _ball_velocity(me) / aim
-    spare = np.sqrt(np.maximum(most**2 - roll.imag**2, 0))
-    push = (np.clip(speed * r.CYCLE_SECONDS - roll.real, -spare, spare) - 1j * roll.imag) * aim
-    power = 2 * np.minimum(np.abs(push) / most, 1) - 1
+    push = velocity_after_kick(me, aim, speed * r.CYCLE_SECONDS) - _ball_velocity(me)
+    power = 2 * np.abs(push) / _force(me) - 1
     return _move(me, r.KICK, {r.KICK_POWER: power, r.KICK_ANGLE: _bearing(me, push)})
 
 
@@ -98,25 +101,15 @@ def pass_to(me: Any, target: Any) -> Move:
     return kick_to(me, target, (1.1 + lost) / r.CYCLE_SECONDS)
 
 
-def open_corner(me: Any) -> Array:
-    """The point in the goal's mouth that opponents are furthest from covering."""
-    foes, start = points(me.opponents), ball(me)
-    if not foes.shape[-1]:
-        return np.broadcast_to(GOAL, start.shape)
-    aims = GOAL + 1j * np.linspace(-5.8, 5.8, 7)
-    return aims[clearance(start, np.broadcast_to(aims, (*start.shape, 7)), foes).argmax(axis=-1)]
-
-
-def clearance(start: Array, ends: Array, foes: Array) -> Array:
-    """For a kick to each of `ends`: how far the nearest opponent is from reaching it in time."""
-    way = (ends - start[..., None])[..., None]
-    seen = (foes - start[..., None])[..., None, :] / np.exp(1j * np.angle(way))
-    along = np.clip(seen.real, 0, np.abs(way))
-    return np.min(np.abs(seen - along) - 0.25 * along, axis=-1, initial=99.0)
-
-
 def shoot(me: Any) -> Move:
-    return kick_to(me, open_corner(me), r.BALL_SPEED / r.CYCLE_SECONDS)
+    """At full speed, and at the part of the goal that opponents are furthest from covering."""
+    aims = GOAL + 1j * np.array([0, -2, 2, -4, 4, -5.8, 5.8])
+    start = ball(me)[..., None, None]
+    way = aims[:, None] - start
+    seen = (points(me.opponents)[..., None, :] - start) / np.exp(1j * np.angle(way))
+    along = np.clip(seen.real, 0, np.abs(way))
+    room = np.min(np.abs(seen - along) - 0.25 * along, axis=-1, initial=99.0)
+    return kick_to(me, aims[room.argmax(axis=-1)], r.BALL_SPEED / r.CYCLE_SECONDS)
 
 
 def tackle(me: Any, target: Any) -> Move:
@@ -130,6 +123,13 @@ def catch(me: Any) -> Move:
 def _ball_velocity(me: Any) -> Array:
     """In metres a cycle."""
     return np.asarray(me.ball_vx + 1j * me.ball_vy) * r.CYCLE_SECONDS
+
+
+def _force(me: Any) -> Array:
+    """What a full kick adds to the ball's velocity."""
+    behind = np.abs(_bearing(me, ball(me) - position(me)))
+    awkward = 0.25 * (behind + (np.minimum(me.ball_distance, r.REACH) - r.CONTACT) / 0.7)
+    return 100 * r.KICK_RATE * (1 - awkward)
 
 
 def _bearing(me: Any, way: Any) -> Array:
