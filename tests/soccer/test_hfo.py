@@ -73,10 +73,11 @@ def test_without_a_private_network_it_starts_only_when_told_to():
 @needs_hfo
 @pytest.mark.parametrize("features", ["low_level", "high_level"])
 def test_the_twin_agrees_with_each_step_of_a_live_match(features):
-    """Observations are HFO's own. The state has four decimals, so steps that touch may differ."""
+    """Observations are HFO's own. Tackles and contacts may differ, as the state has four decimals."""
     observe = [f"hfo_{features}", "action_mask", "move_to_ball", "ball_to_goal", "status"]
     scenario, rng = match(2, 2, observe, noise=False, on_ball=1, ball_x=[0.6, 0.7]), np.random.default_rng(0)
-    agreed = []
+    # Four decimals leave a dying motion no direction.
+    agreed, skipped = [], [2, 3, 56, 57, 64, 65, 72, 73, 80, 81] if features == "low_level" else []
     with madsim.parallel_env(scenario, overrides=HFO) as real, madsim.parallel_env(scenario) as twin:
         while len(agreed) < 1000:
             if not real.agents:
@@ -86,9 +87,10 @@ def test_the_twin_agrees_with_each_step_of_a_live_match(features):
                 agent: {"kind": rng.choice([0, 0, 0, 1, 3, 2], p=[0.3] * 3 + [0.04, 0.04, 0.02]), "parameters": rng.uniform(-1, 1, 6)}
                 for agent in real.agents
             }
-            theirs, ours = (np.concatenate(list(env.step(actions)[0].values())) for env in (real, twin))
-            agreed.append(np.abs(theirs - ours).max() < 0.02)
-    assert np.mean(agreed) > 0.95
+            theirs, ours = (env.step(actions)[0].values() for env in (real, twin))
+            errors = [np.delete(np.abs(a - b), skipped).max() for a, b in zip(theirs, ours)]
+            agreed.append(max(errors) < 0.005)
+    assert np.mean(agreed) > 0.98
 
 
 @needs_hfo

@@ -13,7 +13,7 @@ from madsim.worlds.interface import Setup
 from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.catalogue import DEFENSE, OFFENSE
 from madsim.worlds.soccer.hfo.server import Cycle, Server, Terms
-from madsim.worlds.soccer.hfo.stands import Shirt
+from madsim.worlds.soccer.hfo.stands import Shirt, Sighting
 from madsim.worlds.soccer.referee import judge
 from madsim.worlds.soccer.world import SoccerWorld
 
@@ -31,7 +31,8 @@ class HfoWorld(SoccerWorld):
         self.names = [f"{OFFENSE}_{n}" for n in range(attackers)]
         self.names += [f"{DEFENSE}_{n}" for n in range(defenders)]
         self.watched: set[str] = set()
-        self.tackles = np.zeros(len(self.rows))
+        self.tackles, self.thaws = [0] * len(self.rows), [0] * len(self.rows)
+        """How many each player has made, and the cycle from which it can act again."""
         self.features: Sequence[Floats] = []
 
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
@@ -124,23 +125,10 @@ class HfoWorld(SoccerWorld):
     def _follow(self, cycle: Cycle, fresh: bool) -> None:
         assert self.server
         ball, match = self.bodies[0, -1], self.matches[0]
-        ball[[r.OLD_X, r.OLD_Y]] = ball[[r.X, r.Y]]
+        ball[r.OLD_X], ball[r.OLD_Y] = ball[r.X], ball[r.Y]
         ball[: r.PUSH_X] = cycle.scene.ball
         for i, shirt in enumerate(self.shirts):
-            body, seen = self.bodies[0, i], cycle.scene.players[shirt]
-            body[[r.X, r.Y, r.VX, r.VY, r.BODY]] = seen.motion
-            angle = math.radians(body[r.BODY])
-            body[r.FACE_X], body[r.FACE_Y] = math.cos(angle), math.sin(angle)
-            body[r.STAMINA : r.TACKLE_CYCLES] = seen.fitness
-            for field, flag in _HITS.items():
-                body[field] = bool(seen.flags & flag)
-            tackled, self.tackles[i] = seen.tackles > self.tackles[i], seen.tackles
-            frozen = seen.flags & (_TACKLED | _MISSED_TACKLE)
-            left = 9 if tackled else max(1, body[r.TACKLE_CYCLES] - 1)
-            body[r.TACKLE_CYCLES] = left if frozen else 0
-            body[r.CATCH_BAN] = max(0, body[r.CATCH_BAN] - 1)
-            if seen.flags & _KICKED or (tackled and seen.flags & _TACKLED):
-                match[r.KICKER] = i
+            self._follow_player(i, cycle.scene.players[shirt], cycle.call.time)
         for i, features in zip(self.agents, cycle.features):
             self.bodies[0, i, r.ACCEPTED] = features[-1 - self.server.terms.feature_set] > 0
         # Our referee keeps the counts that HFO's does not tell, and HFO's has the last word.
@@ -150,6 +138,20 @@ class HfoWorld(SoccerWorld):
             match[r.HOLDER] = self.shirts.index(cycle.call.holder)
         self.features = cycle.features
         self._report(_ONLY_COPY, fresh)
+
+    def _follow_player(self, i: int, seen: Sighting, time: int) -> None:
+        body, angle = self.bodies[0, i], math.radians(seen.motion[4])
+        body[: r.PUSH_X], body[r.BODY] = seen.motion[:4], seen.motion[4]
+        body[r.FACE_X : r.TACKLE_CYCLES] = math.cos(angle), math.sin(angle), *seen.fitness
+        for field, flag in _HITS.items():
+            body[field] = bool(seen.flags & flag)
+        if tackled := seen.tackles != self.tackles[i]:
+            self.tackles[i], self.thaws[i] = seen.tackles, time + 9
+        down = seen.flags & (_TACKLED | _MISSED_TACKLE)
+        body[r.TACKLE_CYCLES] = max(0, self.thaws[i] - time) if down else 0
+        body[r.CATCH_BAN] = max(0, body[r.CATCH_BAN] - 1)
+        if seen.flags & _KICKED or (tackled and seen.flags & _TACKLED):
+            self.matches[0, r.KICKER] = i
 
     def _write_vectors(self, copies: Ints) -> None:
         """The vector that HFO's client has made replaces ours."""
