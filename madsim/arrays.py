@@ -3,7 +3,7 @@
 import inspect
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -46,6 +46,12 @@ def _fingerprint(folder: Path) -> int:
     return zlib.crc32(
         b"".join(file.read_bytes() for file in [*sorted(folder.glob("*.py")), *shared])
     )
+
+
+@lru_cache(maxsize=64)
+def counting(size: int) -> Ints:
+    """0 up to `size`, shared by all who ask, so not to be changed."""
+    return np.arange(size)
 
 
 def padded(array: Array, rows: int, fill: Any = 0) -> Array:

@@ -6,12 +6,14 @@ run seed -> episode seed -> agent key -> one draw of a stream at a tick.
 
 import hashlib
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from madsim.arrays import Floats, Ints, kernel
 
 
+@lru_cache(maxsize=4096)
 def stream(name: str) -> int:
     """The number that stands for a named source of draws."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 1

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from madsim.arrays import Array, Flags, Floats, Ints, kernel, padded
+from madsim.arrays import Array, Flags, Floats, Ints, counting, kernel, padded
 from madsim.envs import spaces
 from madsim.errors import UsageError
 from madsim.scenario.references import Reference
@@ -14,7 +14,8 @@ from madsim.simulation.terms import TermTable, gather
 from madsim.worlds.frame import SERIAL
 
 _NO_ROWS = np.empty(0, np.int64)
-_MAPS = dict, Mapping  # the first is far quicker to check
+MAPS = dict, Mapping
+"""For `isinstance`, which checks the first far more quickly."""
 
 
 class Share(NamedTuple):
@@ -27,20 +28,12 @@ class Share(NamedTuple):
         return self.only or sorted(set(range(size)).difference(self.without))
 
 
-class Roll(NamedTuple):
-    """Who is in one env step's report: those that `acted` in it, and then the newcomers."""
-
-    rows: Ints
-    acted: int
-    left: Flags | None
-    """None if the roster is as it was."""
-
-
-class Readings(NamedTuple):
-    observations: Array
-    rewards: Array
-    masks: Array
-    """With no columns where no action has a mask."""
+# These two are made at every step, where a named tuple's cost would show.
+Roll = tuple[Ints, int, Flags | None]
+"""The rows in an env step's report; how many of them acted in it, ahead of the newcomers; and
+which have left, or None if the roster is as it was."""
+Readings = tuple[Array, Array, Array]
+"""Observations, rewards and masks. Those have no columns where no action has a mask."""
 
 
 class Caller:
@@ -78,7 +71,7 @@ class Caller:
     def give(self, actions: Any) -> None:
         """Take a list with an action for each of `rows`."""
         if len(self.rows):
-            self.give_items(self._by_name(actions, self.rows), np.arange(len(self.rows)))
+            self.give_items(self._by_name(actions, self.rows), counting(len(self.rows)))
 
     def give_items(self, named: Mapping[str, Floats], items: Ints) -> None:
         """Take these `items` of each action's flat array, one for each of `rows`."""
@@ -110,7 +103,7 @@ class Caller:
         group = self.group
         acted = self.rows if stepped else _NO_ROWS
         if group.changes == self._changes:
-            return Roll(acted, len(acted), None)
+            return acted, len(acted), None
         self._changes = group.changes
         newcomers = self._newcomers()
         group.rewards[newcomers] = 0
@@ -121,10 +114,10 @@ class Caller:
             self.rows.sort(kind="stable")
         group.held[rows], group.unsettled = stays, True
         group.held_commands[rows[~stays]] = np.nan
-        return Roll(rows, len(acted), ~stays)
+        return rows, len(acted), ~stays
 
     def blank(self, size: int) -> Readings:
-        return Readings(
+        return (
             np.empty((size, len(self.bounds)), np.float32),
             np.empty(size),
             np.empty((size, len(self.mask_columns)), np.int8),
@@ -134,7 +127,7 @@ class Caller:
         """Take the rewards of those in the roll, and put them with what they see at `places`."""
         group, terms = self.group, self.terms
         seen = group.perceived_values, terms.extras(group.perceived), terms.columns
-        _read(*into, places, roll.rows, *seen, group.rewards, group.values, self.mask_columns)
+        _read(*into, places, roll[0], *seen, group.rewards, group.values, self.mask_columns)
         if self._past is not None:
             self._add_past(roll, places, into)
 
@@ -178,7 +171,7 @@ class Caller:
         if len(names) == 1:
             return {name: writer.stacked(name, actions, rows, a.size) for name, a in names.items()}
         for action, row in zip(actions, rows.tolist()):
-            if not isinstance(action, _MAPS) or action.keys() != names.keys():
+            if not isinstance(action, MAPS) or action.keys() != names.keys():
                 raise writer.error(
                     row, f"expected a dict of {', '.join(names)}, not {action!r:.80}"
                 )
@@ -193,14 +186,15 @@ class Caller:
         if len(self._past) < len(self.group.values):
             self._past = padded(self._past, len(self.group.values))
             self._latest = padded(self._latest, len(self.group.values))
-        (rows, acted, _), width = roll, len(self.terms.columns)
+        (rows, acted, _), (observations, rewards, _) = roll, into
+        width = len(self.terms.columns)
         old, new = rows[:acted], rows[acted:]
-        self._latest[old, -1] = into.rewards[places[:acted]]
+        self._latest[old, -1] = rewards[places[:acted]]
         self._past[old] = np.concatenate([self._latest[old, None], self._past[old, :-1]], axis=1)
         self._past[new] = self._latest[new] = 0
-        self._latest[rows, :width] = into.observations[places, :width]
+        self._latest[rows, :width] = observations[places, :width]
         past = self._past[rows].reshape(len(rows), len(self.bounds) - width)
-        into.observations[places, width:] = past
+        observations[places, width:] = past
 
 
 @kernel(

@@ -38,6 +38,13 @@ class Ending(NamedTuple):
 Lane = list[Shard]
 
 
+def blank_step(slots: Slots, copies: int) -> StepReport:
+    # Were they two blocks, malloc would hand them back to the system after every step.
+    both = slots.blank(2 * copies)
+    final, now = both.of(range(copies)), both.of(range(copies, 2 * copies))
+    return StepReport(final, now, *np.empty((2, copies, slots.shape[1]), np.bool_))
+
+
 def give(lane: Lane, actions: Mapping[str, Mapping[str, Floats]]) -> None:
     for _, copies, all_slots in lane:
         for name, slots in all_slots.items():

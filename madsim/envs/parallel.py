@@ -8,6 +8,7 @@ from pettingzoo import ParallelEnv
 
 from madsim.arrays import Array
 from madsim.envs import spaces
+from madsim.envs.caller import MAPS
 from madsim.envs.game import Control, Game, controlled, step
 from madsim.envs.party import DynamicParty, FixedParty, Outcome
 from madsim.errors import ActionError, UsageError, unknown
@@ -76,7 +77,7 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> Step:
-        if not isinstance(actions, dict | Mapping):
+        if not isinstance(actions, MAPS):
             raise ActionError(f"expected a dict of actions by agent, not {actions!r:.80}")
         return self._step(actions)
 

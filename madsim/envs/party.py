@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from madsim.arrays import Array
+from madsim.arrays import Array, counting
 from madsim.envs import spaces
 from madsim.envs.caller import Caller, Share
 from madsim.envs.game import Game
@@ -112,18 +112,18 @@ class DynamicParty(Party):
         leavers: dict[str, bool] | None = None
         for caller, names in self._names.items():
             rows, acted, gone = roll = caller.call_roll(stepped)
-            readings = caller.blank(len(rows))
-            caller.read(roll, np.arange(len(rows)), readings)
+            seen, earned, allowed = readings = caller.blank(len(rows))
+            caller.read(roll, counting(len(rows)), readings)
             if gone is not None:
                 newcomers = [] if simulation.finished else rows[acted:].tolist()
                 names = names[:acted] + [caller.group.agent_name(row) for row in newcomers]
                 left = {name: True for name, has in zip(names, gone.tolist()) if has}
                 self._names[caller] = [name for name in names if name not in left]
                 leavers = (leavers or {}) | left
-            observations.update(zip(names, readings.observations))
-            rewards.update(zip(names, readings.rewards.tolist()))
-            if readings.masks.size:
-                masks.update(zip(names, readings.masks))
+            observations.update(zip(names, seen))
+            rewards.update(zip(names, earned.tolist()))
+            if allowed.size:
+                masks.update(zip(names, allowed))
         terminations = dict.fromkeys(rewards, False)
         truncations = terminations.copy()
         if leavers is not None:

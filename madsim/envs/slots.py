@@ -6,7 +6,7 @@ import numpy as np
 
 from madsim.arrays import Array, Flags, Ints, kernel
 from madsim.envs import spaces
-from madsim.envs.caller import Caller, Readings
+from madsim.envs.caller import Caller
 from madsim.worlds.frame import SERIAL
 
 
@@ -57,7 +57,7 @@ class Slots:
             for part in into:
                 part[slice(None) if copies is None else copies] = 0
         flat = [part.reshape(size, *part.shape[2:]) for part in into]
-        self.caller.read(roll, places, Readings(*flat[:3]))
+        self.caller.read(roll, places, (flat[0], flat[1], flat[2]))
         _flag(places, rows, acted, self.caller.group.alive, *flat[3:])
 
     def _places(self, rows: Ints) -> Ints:

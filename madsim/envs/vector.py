@@ -14,7 +14,7 @@ from gymnasium.spaces import Box, Space
 from madsim.arrays import Array, Flags, Floats
 from madsim.envs import spaces
 from madsim.envs.game import Control, Game, controlled
-from madsim.envs.lane import Ending, Lane, Shard, StepReport, give, play
+from madsim.envs.lane import Ending, Lane, Shard, blank_step, give, play
 from madsim.envs.slots import SlotReport, Slots
 from madsim.errors import ActionError, UsageError, unknown
 from madsim.scenario.loading import Changes, Source, load
@@ -111,14 +111,7 @@ class VectorEnv:
         for shard in self._shards:
             shard.game.require_episode()
         self._in_each_lane(give, self._checked(actions))  # no copy moves if any action is bad
-        reports = {
-            name: StepReport(
-                slots.blank(self.copies),
-                slots.blank(self.copies),
-                *np.empty((2, self.copies, self.slots[name]), np.bool_),
-            )
-            for name, slots in self._slots.items()
-        }
+        reports = {name: blank_step(slots, self.copies) for name, slots in self._slots.items()}
         self._endings = [ending for some in self._in_each_lane(play, reports) for ending in some]
         return (
             {name: report.now.observations for name, report in reports.items()},

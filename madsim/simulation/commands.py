@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
+from madsim.arrays import Floats, Ints, counting, kernel
 from madsim.errors import ActionError, unknown
 from madsim.quantities import Action
 from madsim.worlds.frame import Frame
@@ -41,7 +41,7 @@ class CommandWriter:
             rows = np.fromiter(values, np.int64)
             size = self._action(name, rows[0]).size
             array = self.stacked(name, list(values.values()), rows, size)
-            self.picked(table, name, array, rows, np.arange(len(rows)))
+            self.picked(table, name, array, rows, counting(len(rows)))
 
     def picked(
         self, table: Floats, name: str, values: Floats, rows: Ints, items: Ints, anew: bool = False

@@ -220,7 +220,7 @@ class Simulation:
             closing = (self.ticks == self._limits[:, _WINDOW_END]) & self.frame.active
             for copy in np.flatnonzero(closing).tolist():
                 self._gauges[copy] = self.world.gauges(copy)
-        self.finished = not self.frame.active.any()
+        self.finished = not np.count_nonzero(self.frame.active)
 
 
 def _limits(plan: Plan) -> tuple[int, int, int]:

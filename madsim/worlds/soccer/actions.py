@@ -134,38 +134,37 @@ def _play_ball(
 
 @kernel()
 def apply_actions(
-    bodies: Floats, matches: Ints, copies: Ints, commands: Floats, rows: Ints
+    bodies: Floats, matches: Ints, copy: int, commands: Floats, rows: Ints
 ) -> None:
     """Player i's command is in row `rows[i] + copy`: its kind, then the six parameters."""
-    for copy in copies:
-        seed, frame = matches[copy, r.SEED], matches[copy, r.FRAME]
-        for i in range(len(rows)):
-            row, accepted = rows[i] + copy, True
-            kind = commands[row, 0]
-            if bodies[copy, i, r.TACKLE_CYCLES] > 0 or math.isnan(kind) or bodies[copy, i, r.GONE]:
-                accepted = False
-            elif kind == r.CATCH:
-                accepted = bodies[copy, i, r.KEEPER] > 0
-                if accepted and not bodies[copy, i, r.CATCH_BAN]:
-                    _catch(bodies, copy, i, key_of(seed, frame, i, CATCHING))
-            elif math.isnan(commands[row, 1]):
-                accepted = False
-            elif kind == r.DASH:
-                _dash(
-                    bodies,
-                    copy,
-                    i,
-                    100 * commands[row, 1 + r.DASH_POWER],
-                    180 * commands[row, 1 + r.DASH_ANGLE],
-                )
-            elif kind == r.TURN:
-                key = key_of(seed, frame, i, TURNING)
-                error = matches[copy, r.NOISY] * 0.2 * (fraction(key, 0) - 0.5)
-                _turn(bodies, copy, i, 180 * commands[row, 1 + r.TURN_ANGLE], error)
-            else:
-                power = _sent(50 * (commands[row, 1 + r.KICK_POWER] + 1))
-                degrees = (
-                    180 * commands[row, 1 + (r.KICK_ANGLE if kind == r.KICK else r.TACKLE_ANGLE)]
-                )
-                accepted = _play_ball(bodies, matches, copy, i, int(kind), power, degrees)
-            bodies[copy, i, r.ACCEPTED] = accepted
+    seed, frame = matches[copy, r.SEED], matches[copy, r.FRAME]
+    for i in range(len(rows)):
+        row, accepted = rows[i] + copy, True
+        kind = commands[row, 0]
+        if bodies[copy, i, r.TACKLE_CYCLES] > 0 or math.isnan(kind) or bodies[copy, i, r.GONE]:
+            accepted = False
+        elif kind == r.CATCH:
+            accepted = bodies[copy, i, r.KEEPER] > 0
+            if accepted and not bodies[copy, i, r.CATCH_BAN]:
+                _catch(bodies, copy, i, key_of(seed, frame, i, CATCHING))
+        elif math.isnan(commands[row, 1]):
+            accepted = False
+        elif kind == r.DASH:
+            _dash(
+                bodies,
+                copy,
+                i,
+                100 * commands[row, 1 + r.DASH_POWER],
+                180 * commands[row, 1 + r.DASH_ANGLE],
+            )
+        elif kind == r.TURN:
+            key = key_of(seed, frame, i, TURNING)
+            error = matches[copy, r.NOISY] * 0.2 * (fraction(key, 0) - 0.5)
+            _turn(bodies, copy, i, 180 * commands[row, 1 + r.TURN_ANGLE], error)
+        else:
+            power = _sent(50 * (commands[row, 1 + r.KICK_POWER] + 1))
+            degrees = (
+                180 * commands[row, 1 + (r.KICK_ANGLE if kind == r.KICK else r.TACKLE_ANGLE)]
+            )
+            accepted = _play_ball(bodies, matches, copy, i, int(kind), power, degrees)
+        bodies[copy, i, r.ACCEPTED] = accepted

@@ -1,35 +1,55 @@
-"""The server's cycle, for many matches at once."""
+"""The server's cycle, for many matches at once. Each is finished while it is in the cache."""
 
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.soccer.actions import apply_actions
 from madsim.worlds.soccer.physics import collide, move, recover
-from madsim.worlds.soccer.referee import judge, place
+from madsim.worlds.soccer.referee import judge
+from madsim.worlds.soccer.reports import report
 
 _IDLE_CYCLES = 2
 """They pass in HFO before the first observation."""
+_TABLES = "f8[:, ::1], i8[::1], f8[:, :, ::1], i8[:, ::1], i8[::1], i8"
 
 
 @kernel()
-def _run_cycle(bodies: Floats, matches: Ints, copies: Ints, attackers: int) -> None:
-    move(bodies, matches, copies)
-    for copy in copies:
-        collide(bodies, copy)
-    judge(bodies, matches, copies, attackers)
-    recover(bodies, copies)
+def _run_cycle(bodies: Floats, matches: Ints, copy: int, attackers: int) -> None:
+    move(bodies, matches, copy)
+    collide(bodies, copy)
+    judge(bodies, matches, copy, attackers)
+    recover(bodies, copy)
 
 
-@kernel("void(f8[:, :, ::1], i8[:, ::1], i8[::1], f8[:, ::1], i8[::1], i8)")
+@kernel(f"void({_TABLES}, i8[::1])")
 def kick_off(
-    bodies: Floats, matches: Ints, copies: Ints, starts: Floats, numbers: Ints, attackers: int
-) -> None:
-    place(bodies, matches, copies, starts, numbers, attackers)
-    for _ in range(_IDLE_CYCLES):
-        _run_cycle(bodies, matches, copies, attackers)
+    values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, rows: Ints, attackers: int,
+    copies: Ints,
+) -> None:  # fmt: skip
+    for copy in copies:
+        for _ in range(_IDLE_CYCLES):
+            _run_cycle(bodies, matches, copy, attackers)
+        report(values, outcomes, bodies, matches, copy, rows, attackers, True)
 
 
-@kernel("void(f8[:, :, ::1], i8[:, ::1], i8[::1], f8[:, ::1], i8[::1], i8)")
+@kernel(f"void({_TABLES}, i8[::1], f8[:, ::1])")
 def play_cycle(
-    bodies: Floats, matches: Ints, copies: Ints, commands: Floats, rows: Ints, attackers: int
-) -> None:
-    apply_actions(bodies, matches, copies, commands, rows)
-    _run_cycle(bodies, matches, copies, attackers)
+    values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, rows: Ints, attackers: int,
+    copies: Ints, commands: Floats,
+) -> None:  # fmt: skip
+    for copy in copies:
+        apply_actions(bodies, matches, copy, commands, rows)
+        _run_cycle(bodies, matches, copy, attackers)
+        report(values, outcomes, bodies, matches, copy, rows, attackers, False)
+
+
+@kernel(f"void({_TABLES}, i8, b1)")
+def report_match(
+    values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, rows: Ints, attackers: int,
+    copy: int, fresh: bool,
+) -> None:  # fmt: skip
+    """For a match that has been moved from outside."""
+    report(values, outcomes, bodies, matches, copy, rows, attackers, fresh)
+
+
+@kernel("void(f8[:, :, ::1], i8[:, ::1], i8, i8)")
+def judge_match(bodies: Floats, matches: Ints, copy: int, attackers: int) -> None:
+    judge(bodies, matches, copy, attackers)

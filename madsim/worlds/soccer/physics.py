@@ -45,49 +45,48 @@ def _past_post(
 
 
 @kernel()
-def move(bodies: Floats, matches: Ints, copies: Ints) -> None:
+def move(bodies: Floats, matches: Ints, copy: int) -> None:
     ball = bodies.shape[1] - 1
-    for copy in copies:
-        for i in range(ball + 1):
+    for i in range(ball + 1):
+        radius, decay, top, push, noise = (
+            r.PLAYER_RADIUS,
+            r.PLAYER_DECAY,
+            r.PLAYER_SPEED,
+            r.PLAYER_PUSH,
+            r.PLAYER_NOISE,
+        )
+        if i == ball:
             radius, decay, top, push, noise = (
-                r.PLAYER_RADIUS,
-                r.PLAYER_DECAY,
-                r.PLAYER_SPEED,
-                r.PLAYER_PUSH,
-                r.PLAYER_NOISE,
+                r.BALL_RADIUS,
+                r.BALL_DECAY,
+                r.BALL_SPEED,
+                r.BALL_PUSH,
+                r.BALL_NOISE,
             )
-            if i == ball:
-                radius, decay, top, push, noise = (
-                    r.BALL_RADIUS,
-                    r.BALL_DECAY,
-                    r.BALL_SPEED,
-                    r.BALL_PUSH,
-                    r.BALL_NOISE,
-                )
-            x, y, vx, vy = (
-                bodies[copy, i, r.X],
-                bodies[copy, i, r.Y],
-                bodies[copy, i, r.VX],
-                bodies[copy, i, r.VY],
-            )
-            bodies[copy, i, r.OLD_X], bodies[copy, i, r.OLD_Y] = x, y
-            if bodies[copy, i, r.PUSH_X] or bodies[copy, i, r.PUSH_Y]:
-                ax, ay = _capped(bodies[copy, i, r.PUSH_X], bodies[copy, i, r.PUSH_Y], push)
-                vx, vy = _capped(vx + ax, vy + ay, top)
-            if matches[copy, r.NOISY] and (vx or vy):
-                key = key_of(matches[copy, r.SEED], matches[copy, r.FRAME], i, MOTION)
-                off_x, off_y = scatter(key, noise * length(vx, vy))
-                vx, vy = vx + off_x, vy + off_y
-            hit = False
-            if abs(x - r.POST_X) < 1 + abs(vx):
-                x, y, vx, vy, hit = _past_post(x, y, vx, vy, radius)
-            else:
-                x, y = x + vx, y + vy
-            bodies[copy, i, r.X], bodies[copy, i, r.Y] = x, y
-            bodies[copy, i, r.VX], bodies[copy, i, r.VY] = vx * decay, vy * decay
-            bodies[copy, i, r.PUSH_X] = bodies[copy, i, r.PUSH_Y] = bodies[copy, i, r.BUMPED] = 0.0
-            bodies[copy, i, r.HIT_BALL] = bodies[copy, i, r.HIT_PLAYER] = 0.0
-            bodies[copy, i, r.HIT_POST] = hit
+        x, y, vx, vy = (
+            bodies[copy, i, r.X],
+            bodies[copy, i, r.Y],
+            bodies[copy, i, r.VX],
+            bodies[copy, i, r.VY],
+        )
+        bodies[copy, i, r.OLD_X], bodies[copy, i, r.OLD_Y] = x, y
+        if bodies[copy, i, r.PUSH_X] or bodies[copy, i, r.PUSH_Y]:
+            ax, ay = _capped(bodies[copy, i, r.PUSH_X], bodies[copy, i, r.PUSH_Y], push)
+            vx, vy = _capped(vx + ax, vy + ay, top)
+        if matches[copy, r.NOISY] and (vx or vy):
+            key = key_of(matches[copy, r.SEED], matches[copy, r.FRAME], i, MOTION)
+            off_x, off_y = scatter(key, noise * length(vx, vy))
+            vx, vy = vx + off_x, vy + off_y
+        hit = False
+        if abs(x - r.POST_X) < 1 + abs(vx):
+            x, y, vx, vy, hit = _past_post(x, y, vx, vy, radius)
+        else:
+            x, y = x + vx, y + vy
+        bodies[copy, i, r.X], bodies[copy, i, r.Y] = x, y
+        bodies[copy, i, r.VX], bodies[copy, i, r.VY] = vx * decay, vy * decay
+        bodies[copy, i, r.PUSH_X] = bodies[copy, i, r.PUSH_Y] = bodies[copy, i, r.BUMPED] = 0.0
+        bodies[copy, i, r.HIT_BALL] = bodies[copy, i, r.HIT_PLAYER] = 0.0
+        bodies[copy, i, r.HIT_POST] = hit
 
 
 @kernel()
@@ -131,21 +130,20 @@ def collide(bodies: Floats, copy: int) -> None:
 
 
 @kernel()
-def recover(bodies: Floats, copies: Ints) -> None:
-    for copy in copies:
-        for i in range(bodies.shape[1] - 1):
-            stamina = bodies[copy, i, r.STAMINA]
-            if stamina <= 2400:
-                bodies[copy, i, r.RECOVERY] = max(0.5, bodies[copy, i, r.RECOVERY] - 0.002)
-                bodies[copy, i, r.EFFORT] = max(0.6, bodies[copy, i, r.EFFORT] - 0.005)
-            elif stamina >= 4800:
-                bodies[copy, i, r.EFFORT] = min(1.0, bodies[copy, i, r.EFFORT] + 0.01)
-            gain = min(
-                45 * bodies[copy, i, r.RECOVERY],
-                r.FULL_STAMINA - stamina,
-                bodies[copy, i, r.CAPACITY],
-            )
-            bodies[copy, i, r.STAMINA] += gain
-            bodies[copy, i, r.CAPACITY] -= gain
-            bodies[copy, i, r.TACKLE_CYCLES] = max(0.0, bodies[copy, i, r.TACKLE_CYCLES] - 1)
-            bodies[copy, i, r.CATCH_BAN] = max(0.0, bodies[copy, i, r.CATCH_BAN] - 1)
+def recover(bodies: Floats, copy: int) -> None:
+    for i in range(bodies.shape[1] - 1):
+        stamina = bodies[copy, i, r.STAMINA]
+        if stamina <= 2400:
+            bodies[copy, i, r.RECOVERY] = max(0.5, bodies[copy, i, r.RECOVERY] - 0.002)
+            bodies[copy, i, r.EFFORT] = max(0.6, bodies[copy, i, r.EFFORT] - 0.005)
+        elif stamina >= 4800:
+            bodies[copy, i, r.EFFORT] = min(1.0, bodies[copy, i, r.EFFORT] + 0.01)
+        gain = min(
+            45 * bodies[copy, i, r.RECOVERY],
+            r.FULL_STAMINA - stamina,
+            bodies[copy, i, r.CAPACITY],
+        )
+        bodies[copy, i, r.STAMINA] += gain
+        bodies[copy, i, r.CAPACITY] -= gain
+        bodies[copy, i, r.TACKLE_CYCLES] = max(0.0, bodies[copy, i, r.TACKLE_CYCLES] - 1)
+        bodies[copy, i, r.CATCH_BAN] = max(0.0, bodies[copy, i, r.CATCH_BAN] - 1)

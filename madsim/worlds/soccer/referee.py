@@ -92,27 +92,26 @@ def _note_touches(bodies: Floats, matches: Ints, copy: int, attackers: int) -> N
             matches[copy, r.PASSER] = before
 
 
-@kernel("void(f8[:, :, ::1], i8[:, ::1], i8[::1], i8)")
-def judge(bodies: Floats, matches: Ints, copies: Ints, attackers: int) -> None:
-    for copy in copies:
-        old_x, old_y = bodies[copy, -1, r.OLD_X], bodies[copy, -1, r.OLD_Y]
-        matches[copy, r.FRAME] += 1
-        matches[copy, r.PASSER] = r.NOBODY
-        status = r.IN_GAME
-        if _is_goal(old_x, old_y, bodies[copy, -1, r.X], bodies[copy, -1, r.Y]):
-            status = r.GOAL
-        elif not 0 <= old_x <= r.PITCH_LENGTH or abs(old_y) > r.HALF_WIDTH:  # one cycle late
-            status = r.OUT_OF_BOUNDS
-        elif matches[copy, r.TAKE] >= 2:
+@kernel()
+def judge(bodies: Floats, matches: Ints, copy: int, attackers: int) -> None:
+    old_x, old_y = bodies[copy, -1, r.OLD_X], bodies[copy, -1, r.OLD_Y]
+    matches[copy, r.FRAME] += 1
+    matches[copy, r.PASSER] = r.NOBODY
+    status = r.IN_GAME
+    if _is_goal(old_x, old_y, bodies[copy, -1, r.X], bodies[copy, -1, r.Y]):
+        status = r.GOAL
+    elif not 0 <= old_x <= r.PITCH_LENGTH or abs(old_y) > r.HALF_WIDTH:  # one cycle late
+        status = r.OUT_OF_BOUNDS
+    elif matches[copy, r.TAKE] >= 2:
+        status = r.CAPTURED
+    elif (
+        matches[copy, r.UNTOUCHED] > matches[copy, r.UNTOUCHED_LIMIT]
+        or matches[copy, r.FRAME] > matches[copy, r.FRAME_LIMIT]
+    ):
+        status = r.OUT_OF_TIME
+    else:
+        _note_touches(bodies, matches, copy, attackers)
+        holder = matches[copy, r.HOLDER]
+        if holder != r.NOBODY and bodies[copy, holder, r.KEEPER]:
             status = r.CAPTURED
-        elif (
-            matches[copy, r.UNTOUCHED] > matches[copy, r.UNTOUCHED_LIMIT]
-            or matches[copy, r.FRAME] > matches[copy, r.FRAME_LIMIT]
-        ):
-            status = r.OUT_OF_TIME
-        else:
-            _note_touches(bodies, matches, copy, attackers)
-            holder = matches[copy, r.HOLDER]
-            if holder != r.NOBODY and bodies[copy, holder, r.KEEPER]:
-                status = r.CAPTURED
-        matches[copy, r.STATUS] = status
+    matches[copy, r.STATUS] = status

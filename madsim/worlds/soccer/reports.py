@@ -29,57 +29,56 @@ def _write_motion(values: Floats, row: int, column: int, bodies: Floats, copy: i
     values[row, column + 3] = bodies[copy, i, r.VY] * (1 / r.CYCLE_SECONDS)
 
 
-@kernel("void(f8[:, ::1], i8[::1], f8[:, :, ::1], i8[:, ::1], i8[::1], i8[::1], i8, b1)")
+@kernel()
 def report(
-    values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, copies: Ints, rows: Ints,
+    values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, copy: int, rows: Ints,
     attackers: int, fresh: bool,
 ) -> None:  # fmt: skip
-    """With `fresh`, these copies are at the start of their episodes."""
-    for copy in copies:
-        status, holder = r.IN_GAME if fresh else matches[copy, r.STATUS], matches[copy, r.HOLDER]
-        shaped = status == r.IN_GAME and not fresh  # real HFO shows no last state to shape by
-        outcomes[copy] = (
-            RUNNING if status == r.IN_GAME else TRUNCATED if status == r.OUT_OF_TIME else TERMINATED
+    """With `fresh`, the copy is at the start of its episode."""
+    status, holder = r.IN_GAME if fresh else matches[copy, r.STATUS], matches[copy, r.HOLDER]
+    shaped = status == r.IN_GAME and not fresh  # real HFO shows no last state to shape by
+    outcomes[copy] = (
+        RUNNING if status == r.IN_GAME else TRUNCATED if status == r.OUT_OF_TIME else TERMINATED
+    )
+    before = length(r.PITCH_LENGTH - bodies[copy, -1, r.OLD_X], bodies[copy, -1, r.OLD_Y])
+    advance = before - length(r.PITCH_LENGTH - bodies[copy, -1, r.X], bodies[copy, -1, r.Y])
+    for i in range(len(rows)):
+        row = rows[i] + copy
+        values[row, ENTERED], values[row, LEFT] = fresh, 0
+        if bodies[copy, i, r.GONE]:
+            continue
+        ahead, aside = ball_seen(bodies, copy, i)
+        distance = length(ahead, aside)
+        free, kickable = bodies[copy, i, r.TACKLE_CYCLES] == 0, distance <= r.KICKABLE
+        mate_holds = holder not in (r.NOBODY, i) and (holder < attackers) == (i < attackers)
+        approach = values[row, _DISTANCE] - distance
+
+        values[row, ALIVE], values[row, SERIAL] = 1, i if i < attackers else i - attackers
+        values[row, TIME] = 0.0 if fresh else values[row, TIME] + r.CYCLE_SECONDS
+        _write_motion(values, row, _OWN, bodies, copy, i)
+        _write_motion(values, row, _BALL, bodies, copy, len(rows))
+        values[row, _HEADING] = math.radians(bodies[copy, i, r.BODY])
+        values[row, _STAMINA], values[row, _DISTANCE] = bodies[copy, i, r.STAMINA], distance
+        values[row, _KICKABLE], values[row, _FROZEN] = kickable, not free
+        values[row, _KEEPER], values[row, _HOLDER] = bodies[copy, i, r.KEEPER], holder == i
+        values[row, _FRAME], values[row, _STATUS] = matches[copy, r.FRAME], status
+        values[row, _GOAL], values[row, _STOP] = status == r.GOAL, status > r.GOAL
+
+        values[row, _APPROACH] = approach * _PER_METRE if shaped and not mate_holds else 0.0
+        values[row, _ADVANCE] = advance * _PER_METRE if shaped else 0.0
+        values[row, _TOUCH] = shaped and kickable and not bodies[copy, i, r.TOUCHED]
+        bodies[copy, i, r.TOUCHED] += kickable
+        passer = matches[copy, r.PASSER]
+        values[row, _PASSED] = passer != r.NOBODY and i in (passer, holder)
+
+        # A frozen player keeps the dash, since a policy must have something to choose.
+        can_catch = bodies[copy, i, r.KEEPER] > 0 and bodies[copy, i, r.CATCH_BAN] == 0
+        values[row, _MASK + r.DASH], values[row, _MASK + r.TURN] = 1, free
+        values[row, _MASK + r.TACKLE] = (
+            free and distance < 2 and tackle_chance(ahead, aside) > 0
         )
-        before = length(r.PITCH_LENGTH - bodies[copy, -1, r.OLD_X], bodies[copy, -1, r.OLD_Y])
-        advance = before - length(r.PITCH_LENGTH - bodies[copy, -1, r.X], bodies[copy, -1, r.Y])
-        for i in range(len(rows)):
-            row = rows[i] + copy
-            values[row, ENTERED], values[row, LEFT] = fresh, 0
-            if bodies[copy, i, r.GONE]:
-                continue
-            ahead, aside = ball_seen(bodies, copy, i)
-            distance = length(ahead, aside)
-            free, kickable = bodies[copy, i, r.TACKLE_CYCLES] == 0, distance <= r.KICKABLE
-            mate_holds = holder not in (r.NOBODY, i) and (holder < attackers) == (i < attackers)
-            approach = values[row, _DISTANCE] - distance
-
-            values[row, ALIVE], values[row, SERIAL] = 1, i if i < attackers else i - attackers
-            values[row, TIME] = 0.0 if fresh else values[row, TIME] + r.CYCLE_SECONDS
-            _write_motion(values, row, _OWN, bodies, copy, i)
-            _write_motion(values, row, _BALL, bodies, copy, len(rows))
-            values[row, _HEADING] = math.radians(bodies[copy, i, r.BODY])
-            values[row, _STAMINA], values[row, _DISTANCE] = bodies[copy, i, r.STAMINA], distance
-            values[row, _KICKABLE], values[row, _FROZEN] = kickable, not free
-            values[row, _KEEPER], values[row, _HOLDER] = bodies[copy, i, r.KEEPER], holder == i
-            values[row, _FRAME], values[row, _STATUS] = matches[copy, r.FRAME], status
-            values[row, _GOAL], values[row, _STOP] = status == r.GOAL, status > r.GOAL
-
-            values[row, _APPROACH] = approach * _PER_METRE if shaped and not mate_holds else 0.0
-            values[row, _ADVANCE] = advance * _PER_METRE if shaped else 0.0
-            values[row, _TOUCH] = shaped and kickable and not bodies[copy, i, r.TOUCHED]
-            bodies[copy, i, r.TOUCHED] += kickable
-            passer = matches[copy, r.PASSER]
-            values[row, _PASSED] = passer != r.NOBODY and i in (passer, holder)
-
-            # A frozen player keeps the dash, since a policy must have something to choose.
-            can_catch = bodies[copy, i, r.KEEPER] > 0 and bodies[copy, i, r.CATCH_BAN] == 0
-            values[row, _MASK + r.DASH], values[row, _MASK + r.TURN] = 1, free
-            values[row, _MASK + r.TACKLE] = (
-                free and distance < 2 and tackle_chance(ahead, aside) > 0
-            )
-            values[row, _MASK + r.KICK] = free and kickable
-            values[row, _MASK + r.CATCH] = free and can_catch and distance <= r.CATCHABLE
+        values[row, _MASK + r.KICK] = free and kickable
+        values[row, _MASK + r.CATCH] = free and can_catch and distance <= r.CATCHABLE
 
 
 @kernel("void(f8[:, ::1], i8, f8[:, :, ::1], i8[::1], i8[::1], i8, b1)")

@@ -11,9 +11,10 @@ from madsim.worlds.interface import Setup, World
 from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer import states
 from madsim.worlds.soccer.catalogue import DEFENSE, OFFENSE
-from madsim.worlds.soccer.engine import kick_off, play_cycle
+from madsim.worlds.soccer.engine import kick_off, play_cycle, report_match
 from madsim.worlds.soccer.features import high_level, low_level
-from madsim.worlds.soccer.reports import report, report_players
+from madsim.worlds.soccer.referee import place
+from madsim.worlds.soccer.reports import report_players
 
 _FAR_AWAY = -1000.0
 
@@ -42,6 +43,7 @@ class SoccerWorld(World):
         """Each player's row in the first copy."""
         self.bodies = np.zeros((frame.copies, len(seats) + 1, r.BODY_FIELDS))
         self.matches = np.zeros((frame.copies, r.MATCH_FIELDS), np.int64)
+        self._tables = frame.values, frame.status, self.bodies, self.matches, self.rows, attackers
         self.vectors: list[tuple[Writer, int, bool]] = []
 
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
@@ -53,15 +55,14 @@ class SoccerWorld(World):
             (*s.spec.ball_x, *s.spec.ball_y, r.NOBODY if s.spec.on_ball is None else s.spec.on_ball)
             for s in distinct
         ]
-        kick_off(self.bodies, self.matches, copies, starts, self.numbers, self.attackers)
-        self._report(copies, fresh=True)
+        place(self.bodies, self.matches, copies, starts, self.numbers, self.attackers)
+        kick_off(*self._tables, copies)
+        self._write_vectors(copies)
 
     def step(self, recycle: bool) -> None:
         (copies,) = self.frame.active.nonzero()
-        play_cycle(
-            self.bodies, self.matches, copies, self.frame.commands, self.rows, self.attackers
-        )
-        self._report(copies, fresh=False)
+        play_cycle(*self._tables, copies, self.frame.commands)
+        self._write_vectors(copies)
 
     def remove(self, rows: Ints) -> None:
         """A player who is taken off stands far behind the pitch, out of everybody's way."""
@@ -83,21 +84,11 @@ class SoccerWorld(World):
 
     def restore(self, copy: int, state: Any) -> None:
         states.restore(self.bodies[copy], self.matches[copy], self.attackers, state)
-        self._report(np.array([copy]), fresh=True)
+        self._report(copy, fresh=True)
 
-    def _report(self, copies: Ints, fresh: bool) -> None:
-        frame = self.frame
-        report(
-            frame.values,
-            frame.status,
-            self.bodies,
-            self.matches,
-            copies,
-            self.rows,
-            self.attackers,
-            fresh,
-        )
-        self._write_vectors(copies)
+    def _report(self, copy: int, fresh: bool) -> None:
+        report_match(*self._tables, copy, fresh)
+        self._write_vectors(np.array([copy]))
 
     def _write_vectors(self, copies: Ints) -> None:
         for write, column, switch in self.vectors:

@@ -4,24 +4,21 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from madsim.arrays import Floats, Ints
 from madsim.errors import UsageError
 from madsim.worlds.frame import NO_DRIVER, Frame
 from madsim.worlds.interface import Setup
 from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.catalogue import DEFENSE, OFFENSE
+from madsim.worlds.soccer.engine import judge_match
 from madsim.worlds.soccer.hfo.server import Cycle, Server, Terms
 from madsim.worlds.soccer.hfo.stands import Shirt, Sighting
-from madsim.worlds.soccer.referee import judge
 from madsim.worlds.soccer.world import SoccerWorld
 
 _FEATURE_SETS = "low_level", "high_level"
 _CATCH, _NOOP = 12, 13
 _KICKED, _TACKLED, _MISSED_TACKLE = 0x2, 0x1000, 0x2000
 _HITS = {r.HIT_BALL: 0x400, r.HIT_PLAYER: 0x800, r.HIT_POST: 0x10000}
-_ONLY_COPY = np.zeros(1, np.int64)
 
 
 class HfoWorld(SoccerWorld):
@@ -132,12 +129,12 @@ class HfoWorld(SoccerWorld):
         for i, features in zip(self.agents, cycle.features):
             self.bodies[0, i, r.ACCEPTED] = features[-1 - self.server.terms.feature_set] > 0
         # Our referee keeps the counts that HFO's does not tell, and HFO's has the last word.
-        judge(self.bodies, self.matches, _ONLY_COPY, self.attackers)
+        judge_match(self.bodies, self.matches, 0, self.attackers)
         match[r.STATUS] = cycle.call.status
         if cycle.call.holder:
             match[r.HOLDER] = self.shirts.index(cycle.call.holder)
         self.features = cycle.features
-        self._report(_ONLY_COPY, fresh)
+        self._report(0, fresh)
 
     def _follow_player(self, i: int, seen: Sighting, time: int) -> None:
         body, angle = self.bodies[0, i], math.radians(seen.motion[4])
