@@ -1,4 +1,4 @@
-"""The server's cycle, for many matches at once. Each is finished while it is in the cache."""
+"""The server's cycle, for many matches at once."""
 
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.soccer.actions import apply_actions
@@ -8,15 +8,19 @@ from madsim.worlds.soccer.reports import report
 
 _IDLE_CYCLES = 2
 """They pass in HFO before the first observation."""
+_BATCH = 32
+"""Matches go through each phase so many at a time: they overlap in the processor, and stay cached."""
 _TABLES = "f8[:, ::1], i8[::1], f8[:, :, ::1], i8[:, ::1], i8[::1], i8"
 
 
 @kernel()
-def _run_cycle(bodies: Floats, matches: Ints, copy: int, attackers: int) -> None:
-    move(bodies, matches, copy)
-    collide(bodies, copy)
-    judge(bodies, matches, copy, attackers)
-    recover(bodies, copy)
+def _run_cycle(bodies: Floats, matches: Ints, copies: Ints, attackers: int) -> None:
+    for copy in copies:
+        move(bodies, matches, copy)
+    for copy in copies:
+        collide(bodies, copy)
+        judge(bodies, matches, copy, attackers)
+        recover(bodies, copy)
 
 
 @kernel(f"void({_TABLES}, i8[::1])")
@@ -24,9 +28,9 @@ def kick_off(
     values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, rows: Ints, attackers: int,
     copies: Ints,
 ) -> None:  # fmt: skip
+    for _ in range(_IDLE_CYCLES):
+        _run_cycle(bodies, matches, copies, attackers)
     for copy in copies:
-        for _ in range(_IDLE_CYCLES):
-            _run_cycle(bodies, matches, copy, attackers)
         report(values, outcomes, bodies, matches, copy, rows, attackers, True)
 
 
@@ -35,10 +39,13 @@ def play_cycle(
     values: Floats, outcomes: Ints, bodies: Floats, matches: Ints, rows: Ints, attackers: int,
     copies: Ints, commands: Floats,
 ) -> None:  # fmt: skip
-    for copy in copies:
-        apply_actions(bodies, matches, copy, commands, rows)
-        _run_cycle(bodies, matches, copy, attackers)
-        report(values, outcomes, bodies, matches, copy, rows, attackers, False)
+    for first in range(0, len(copies), _BATCH):
+        batch = copies[first : first + _BATCH]
+        for copy in batch:
+            apply_actions(bodies, matches, copy, commands, rows)
+        _run_cycle(bodies, matches, batch, attackers)
+        for copy in batch:
+            report(values, outcomes, bodies, matches, copy, rows, attackers, False)
 
 
 @kernel(f"void({_TABLES}, i8, b1)")

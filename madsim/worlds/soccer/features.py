@@ -27,7 +27,7 @@ def _scaled(value: float, low: float, high: float) -> float:
 
 @kernel()
 def _near(distance: float, most: float) -> float:
-    return -_scaled(distance, 0.0, most)
+    return clipped(1 - distance * (2 / most), -1.0, 1.0)
 
 
 @kernel()
@@ -42,7 +42,7 @@ def _mark(f: Floats, at: int, dx: float, dy: float, face_x: float, face_y: float
     distance = math.sqrt(np.float32(dx * dx + dy * dy))  # single precision is twice as quick
     inverse = np.float32(1 - 2.0**-22) / distance  # so that rounding takes no cosine past 1
     f[at], f[at + 1] = (dy * face_x - dx * face_y) * inverse, (dx * face_x + dy * face_y) * inverse
-    f[at + 2] = 1 - min(distance * (2 / r.DIAGONAL), 2.0)
+    f[at + 2] = clipped(1 - distance * (2 / r.DIAGONAL), -1.0, math.inf)
 
 
 @kernel()

@@ -22,7 +22,7 @@ def length(x: float, y: float) -> float:
 def unit(x: float, y: float) -> tuple[float, float, float]:
     """A vector's direction and length. As in HFO, a zero vector has the direction 0."""
     size = length(x, y)
-    return (x / size, y / size, size) if size > 0 else (1.0, 0.0, 0.0)
+    return (x * (1 / size), y * (1 / size), size) if size > 0 else (1.0, 0.0, 0.0)
 
 
 @kernel()
@@ -41,7 +41,8 @@ def wrapped(degrees: float) -> float:
 
 @kernel()
 def clipped(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
+    value = value if value > low else low  # one instruction each, unlike `min` and `max`
+    return value if value < high else high
 
 
 @kernel()
