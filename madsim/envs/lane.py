@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from madsim.arrays import Array, Flags, Floats
+from madsim.arrays import Array, Flags, Floats, Ints, kernel
 from madsim.envs.game import Game, step
 from madsim.envs.slots import SlotReport, Slots
 from madsim.simulation.ledger import Books
@@ -62,13 +62,23 @@ def play(lane: Lane, reports: Mapping[str, StepReport]) -> list[Ending]:
             slots.collect(True, final := report.final.of(copies))
             for now, before in zip(report.now, final):
                 now[mine] = before
-            stayed = final.alive > final.entered
-            report.terminations[mine] = final.left | (stayed & (outcomes == TERMINATED)[:, None])
-            report.truncations[mine] = stayed & (outcomes == TRUNCATED)[:, None]
-        (ended,) = np.nonzero(outcomes != RUNNING)
+            _end(report.terminations[mine], report.truncations[mine], outcomes, *final[3:])
+        (ended,) = (outcomes != RUNNING).nonzero()
         if len(ended):
             endings.append(Ending(game.books(ended), game.state(ended)))
             game.reset(None, ended)
             for name, slots in all_slots.items():
                 slots.collect(False, reports[name].now.of(copies), ended)
     return endings
+
+
+@kernel("void(b1[:, ::1], b1[:, ::1], i8[::1], b1[:, ::1], b1[:, ::1], b1[:, ::1])")
+def _end(
+    terminations: Flags, truncations: Flags, outcomes: Ints, alive: Flags, entered: Flags,
+    left: Flags,
+) -> None:  # fmt: skip
+    for slot in range(alive.shape[1]):
+        for copy in range(len(outcomes)):
+            stayed = alive[copy, slot] > entered[copy, slot]
+            terminations[copy, slot] = left[copy, slot] | (stayed & (outcomes[copy] == TERMINATED))
+            truncations[copy, slot] = stayed & (outcomes[copy] == TRUNCATED)

@@ -82,4 +82,5 @@ def _flag(
     places: Ints, rows: Ints, acted: int, living: Flags, alive: Flags, entered: Flags, left: Flags
 ) -> None:
     for i, place in enumerate(places):
-        alive[place], entered[place], left[place] = living[rows[i]], i >= acted, not living[rows[i]]
+        at, lives = np.uint64(place), living[np.uint64(rows[i])]
+        alive[at], entered[at], left[at] = lives, i >= acted, not lives

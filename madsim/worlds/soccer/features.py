@@ -14,9 +14,10 @@ from madsim.worlds.soccer.maths import clipped, length, unit
 
 _SIGNATURE = "void(f8[:, ::1], i8, f8[:, :, ::1], i8[::1], i8[::1], i8, b1)"
 _L, _W, _G = r.PITCH_LENGTH, r.HALF_WIDTH, r.GOAL_HALF_WIDTH
-# The goal's centre and posts, the penalty box, the centre spot and the corners.
-_MARKS_X = np.array([_L, _L, _L, 36, 36, 36, 0, 0, _L, _L, 0])
-_MARKS_Y = np.array([0, -_G, _G, 0, -20.16, 20.16, 0, -_W, -_W, _W, _W])
+# The goal's centre and posts, the penalty box, the centre spot and the corners. The twelfth is
+# overwritten: with it, the loop over them is compiled to vector instructions.
+_MARKS_X = np.array([_L, _L, _L, 36, 36, 36, 0, 0, _L, _L, 0, 0])
+_MARKS_Y = np.array([0, -_G, _G, 0, -20.16, 20.16, 0, -_W, -_W, _W, _W, 0])
 _UNAVAILABLE = -2.0
 
 
