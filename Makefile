@@ -19,8 +19,10 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
+	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python benchmarks/traffic.py
 	$(BIN)/python benchmarks/server.py
+	$(BIN)/python benchmarks/soccer.py
 
 # Pins whatever .venv holds now. Torch's own CUDA packages differ by platform, so they stay free.
 lock:

@@ -6,7 +6,6 @@ python benchmarks/traffic.py [ring] [scale] [resets] [help] [--floor SCRIPT]
 import argparse
 import json
 import resource
-import shlex
 import subprocess
 import sys
 import time
@@ -20,6 +19,7 @@ from statistics import median
 import floors
 import numpy as np
 import psutil
+from private import offline
 
 import madsim
 from madsim.scenario.loading import load
@@ -27,15 +27,6 @@ from madsim.simulation.loop import Simulation
 
 ROUNDS, STEPS = 7, 9000
 MADSIM = str(Path(sys.executable).with_name("madsim"))
-
-
-def offline(*command):
-    """Run in a network of its own, since SUMO's port listens on every interface."""
-    script = f"ip link set lo up && exec {shlex.join(map(str, command))}"
-    done = subprocess.run(["unshare", "-rn", "sh", "-c", script], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"the TraCI floor needs `unshare -rn` and `ip`: {done.stderr}")
-    return json.loads(done.stdout)
 
 
 def command_line_rate():

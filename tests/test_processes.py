@@ -166,7 +166,9 @@ def test_three_episodes_of_every_scenario_and_behaviour_replay_bit_for_bit_in_an
     for behaviour in set(plugins.registered("behaviour")) - {"helios"}:  # HFO does not replay
         soccer = "soccer" in plugins.find("behaviour", behaviour)[0].__module__
         scenario, group = ("soccer-2v2", "defense") if soccer else ("merge", "human")
-        runs.append({"scenario": scenario, "seats": {group: behaviour}, "overrides": {"steps": 150}})
+        runs.append(
+            {"scenario": scenario, "seats": {group: behaviour}, "overrides": {"steps": 150}}
+        )
     runs = [run | {"seed": 5, "episodes": 3} for run in runs]
     environment = os.environ | {"PYTHONHASHSEED": "123"}
     elsewhere = subprocess.check_output(

@@ -5,10 +5,8 @@ import json
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import madsim
 from support import ROOT
 
 SAMPLE = Path(__file__).with_name("sample.jsonl.gz")
@@ -39,16 +37,3 @@ def match(offense=1, defense=0, observe="low_level", **world):
         "defense": {"count": defense, "observe": observe},
     }
     return {"world": {"kind": "soccer", **world}, "groups": groups}
-
-
-class Chaser(madsim.GroupBehaviour):
-    """The plainest attacker, on low-level features alone, whose figures on real HFO are known."""
-
-    def act(self, agents):
-        f = agents.low_level
-        to_ball, to_goal = np.arctan2(f[:, 51], f[:, 52]), np.arctan2(f[:, 13], f[:, 14])
-        parameters = np.zeros((len(f), 6))
-        parameters[:, 0], parameters[:, 2], parameters[:, 5] = 1, to_ball / np.pi, to_goal / np.pi
-        parameters[:, 4] = np.where(f[:, 15] > 0.5, 1, -0.2)
-        running = np.where(np.abs(to_ball) > np.radians(10), TURN, DASH)
-        return {"kind": np.where(f[:, 12] > 0, KICK, running), "parameters": parameters}

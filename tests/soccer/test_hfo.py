@@ -54,7 +54,10 @@ def test_the_kind_alone_moves_a_scenario_and_keeps_its_settings():
     there = load(match(2, 1, noise=False, exposed=True), overrides=HFO)
     back = load(there, overrides={"world.kind": "soccer"}).plan.world
     assert (there.plan.world.kind, there.plan.world.noise, back.noise) == ("hfo", False, False)
-    assert (there.plan.world.signals(), there.plan.world.actions()) == (back.signals(), back.actions())
+    assert (there.plan.world.signals(), there.plan.world.actions()) == (
+        back.signals(),
+        back.actions(),
+    )
 
 
 @needs_hfo
@@ -63,7 +66,9 @@ def test_without_a_private_network_it_starts_only_when_told_to():
     madsim_run = f"{sys.executable} -m madsim run soccer-1v0 --set=world.kind=hfo"
     script = f"ip link set lo up; echo 0 > /proc/sys/user/max_net_namespaces; {madsim_run}"
     refused, told = (
-        subprocess.run(["unshare", "-rn", "sh", "-c", script + more], capture_output=True, text=True)
+        subprocess.run(
+            ["unshare", "-rn", "sh", "-c", script + more], capture_output=True, text=True
+        )
         for more in ("", " --set=world.exposed=true")
     )
     assert (refused.returncode, told.returncode) == (2, 0), told.stderr
@@ -75,16 +80,25 @@ def test_without_a_private_network_it_starts_only_when_told_to():
 def test_the_twin_agrees_with_each_step_of_a_live_match(features):
     """Observations are HFO's own. Tackles and contacts may differ, as the state has four decimals."""
     observe = [f"hfo_{features}", "action_mask", "move_to_ball", "ball_to_goal", "status"]
-    scenario, rng = match(2, 2, observe, noise=False, on_ball=1, ball_x=[0.6, 0.7]), np.random.default_rng(0)
+    scenario, rng = (
+        match(2, 2, observe, noise=False, on_ball=1, ball_x=[0.6, 0.7]),
+        np.random.default_rng(0),
+    )
     # Four decimals leave a dying motion no direction.
     agreed, skipped = [], [2, 3, 56, 57, 64, 65, 72, 73, 80, 81] if features == "low_level" else []
-    with madsim.parallel_env(scenario, overrides=HFO) as real, madsim.parallel_env(scenario) as twin:
+    with (
+        madsim.parallel_env(scenario, overrides=HFO) as real,
+        madsim.parallel_env(scenario) as twin,
+    ):
         while len(agreed) < 1000:
             if not real.agents:
                 real.reset()
             twin.reset(options={"state": real.world_state()})
             actions = {
-                agent: {"kind": rng.choice([0, 0, 0, 1, 3, 2], p=[0.3] * 3 + [0.04, 0.04, 0.02]), "parameters": rng.uniform(-1, 1, 6)}
+                agent: {
+                    "kind": rng.choice([0, 0, 0, 1, 3, 2], p=[0.3] * 3 + [0.04, 0.04, 0.02]),
+                    "parameters": rng.uniform(-1, 1, 6),
+                }
                 for agent in real.agents
             }
             theirs, ours = (env.step(actions)[0].values() for env in (real, twin))
@@ -96,11 +110,17 @@ def test_the_twin_agrees_with_each_step_of_a_live_match(features):
 @needs_hfo
 @pytest.mark.parametrize("remote", [False, True])
 def test_pettingzoos_own_tests_pass(remote):
-    Path("real.yaml").write_text("{extends: soccer-2v1, world: {kind: hfo, noise: false}, steps: 30}")
+    Path("real.yaml").write_text(
+        "{extends: soccer-2v1, world: {kind: hfo, noise: false}, steps: 30}"
+    )
     with serve("--scenario=real.yaml") as server:
 
         def make():
-            return madsim.connect(server.address, "real") if remote else madsim.parallel_env("real.yaml")
+            return (
+                madsim.connect(server.address, "real")
+                if remote
+                else madsim.parallel_env("real.yaml")
+            )
 
         with make() as first, make() as second:
             parallel_api_test(first, num_cycles=100)
@@ -126,10 +146,14 @@ def test_copies_run_side_by_side_and_time_runs_out_as_in_the_twin():
 
 
 @needs_hfo
-@pytest.mark.parametrize("helios", [["offense_0", "defense_1"], ["offense_1", "defense_0"], ["offense", "defense"]])
+@pytest.mark.parametrize(
+    "helios", [["offense_0", "defense_1"], ["offense_1", "defense_0"], ["offense", "defense"]]
+)
 def test_helios_takes_any_seats_and_the_result_says_what_hfo_cannot_do(helios):
     overrides = HFO | {"metrics.furthest": {"kind": "x", "reduce": "max"}}
-    result = madsim.run("soccer-2v2", 0, 4, seats=dict.fromkeys(helios, "helios"), overrides=overrides)
+    result = madsim.run(
+        "soccer-2v2", 0, 4, seats=dict.fromkeys(helios, "helios"), overrides=overrides
+    )
     assert result.metrics["offense.furthest"] > 25
     assert result.metrics["timeout_rate"] < 0.5
     assert result.summary()["caveats"].keys() == {"replay", "last_observation"}
@@ -138,7 +162,10 @@ def test_helios_takes_any_seats_and_the_result_says_what_hfo_cannot_do(helios):
 
 @needs_hfo
 def test_a_caller_takes_a_seat_from_helios_and_may_think_for_a_while():
-    overrides = HFO | {"groups.offense.behaviour": "helios", "groups.offense.observe": ["vx", "frame"]}
+    overrides = HFO | {
+        "groups.offense.behaviour": "helios",
+        "groups.offense.observe": ["vx", "frame"],
+    }
     with madsim.parallel_env("soccer-2v0", ["offense_1"], overrides=overrides) as env:
         assert env.reset(seed=0)[0]["offense_1"].tolist() == [0, 2]
         time.sleep(7)  # HFO's clients give a silent server up after 5 s
@@ -170,7 +197,15 @@ def test_it_is_off_the_network_and_recovers_from_its_servers_death():
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_and_no_file_outlives_the_parent(blow, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("t")
-    command = ["-m", "madsim", "run", "soccer-2v1", "--set=world.kind=hfo", "--episodes=9999", "--seat=defense=helios"]
+    command = [
+        "-m",
+        "madsim",
+        "run",
+        "soccer-2v1",
+        "--set=world.kind=hfo",
+        "--episodes=9999",
+        "--seat=defense=helios",
+    ]
     environment = os.environ | {"TMPDIR": str(scratch), "HOME": str(scratch)}
     with psutil.Popen(interruptible(*command), env=environment) as parent:
         eventually(lambda: len(parent.children(True)) >= 6, 60)
@@ -183,9 +218,16 @@ def test_no_process_and_no_file_outlives_the_parent(blow, tmp_path_factory):
 
 @needs_hfo
 def test_what_hfo_cannot_do_is_refused_by_name():
-    with madsim.parallel_env("soccer-1v0", overrides=HFO) as env, pytest.raises(madsim.UsageError, match="cannot start from a state"):
+    with (
+        madsim.parallel_env("soccer-1v0", overrides=HFO) as env,
+        pytest.raises(madsim.UsageError, match="cannot start from a state"),
+    ):
         env.reset(options={"state": {}})
     with pytest.raises(madsim.UsageError, match="cannot take a player off"):
-        madsim.run("soccer-1v0", seats={"offense": Attacker}, overrides=HFO | {"groups.offense.end": "kickable"})
+        madsim.run(
+            "soccer-1v0",
+            seats={"offense": Attacker},
+            overrides=HFO | {"groups.offense.end": "kickable"},
+        )
     with pytest.raises(madsim.UsageError, match="before its first step"):
         madsim.run("soccer-1v0", overrides=HFO | {"steps": 1})

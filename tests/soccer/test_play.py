@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import madsim
 from madsim_agents.scripted.soccer import skills
-from pitch import CATCH, DASH, KICK, TACKLE, TURN, WORLDS, Chaser, action, match
+from pitch import CATCH, DASH, KICK, TACKLE, TURN, WORLDS, action, match
 
 UNIT = np.hypot(52.5, 68) / 2
 
@@ -29,7 +29,7 @@ def figures(scenario, episodes, world="soccer", **seats):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_plainest_attacker_scores_as_it_does_on_hfo(world):
-    result = figures("soccer-1v0", 600, world, offense=Chaser)
+    result = figures("soccer-1v0", 600, world, offense="chaser")
     assert result.metrics["goal_rate"] >= 0.99
     assert result.metrics["frames_per_goal"] - 2 == pytest.approx(72.5, abs=1.5)
 
@@ -43,7 +43,7 @@ def test_keepers_rank_as_their_names_say():
     def conceded(offense, defense):
         return figures("soccer-1v1", 100, offense=offense, defense=defense).metrics["goal_rate"]
 
-    assert conceded(Chaser, "expert-keeper") < conceded(Chaser, "naive-keeper") <= 0.8
+    assert conceded("chaser", "expert-keeper") < conceded("chaser", "naive-keeper") <= 0.8
     assert conceded("attacker", "expert-keeper") < conceded("attacker", "naive-keeper") - 0.1
 
 
@@ -66,7 +66,9 @@ def test_a_behaviour_for_one_agent_can_call_the_skills():
 def test_the_default_reward_is_approach_touch_advance_and_goal():
     with madsim.parallel_env(match(noise=False)) as env:
         placed(env, (49, 0), (47.5, 0))
-        rewards = [env.step({"offense_0": action(kind)})[1]["offense_0"] for kind in (DASH, KICK, TURN)]
+        rewards = [
+            env.step({"offense_0": action(kind)})[1]["offense_0"] for kind in (DASH, KICK, TURN)
+        ]
         kick = 2.7 * (1 - 0.25 * (0.9 - 0.385) / 0.7)
         assert rewards == pytest.approx([0.6 / UNIT + 1, (3 * kick - (kick - 0.24)) / UNIT, 5])
         assert not env.agents
@@ -78,7 +80,9 @@ def test_a_pass_pays_both_players_once():
     with madsim.parallel_env(scenario) as env:
         placed(env, (20, 0), (19.5, 0), (26, 0))
         env.step(dict.fromkeys(env.agents, action(TURN)))
-        steps = [env.step(dict.fromkeys(env.agents, action(TURN if n else KICK, 0))) for n in range(12)]
+        steps = [
+            env.step(dict.fromkeys(env.agents, action(TURN if n else KICK, 0))) for n in range(12)
+        ]
     assert np.sum([list(step[1].values()) for step in steps], axis=0).tolist() == [1, 1]
 
 
@@ -118,8 +122,13 @@ def test_forty_a_side_play():
 
 def rollout(copies, threads=None):
     """Copy c's actions are the same for any number of copies."""
-    with madsim.vector_env("soccer-2v2", copies, threads=threads, overrides={"steps": 40, "history": 1}) as env:
-        seen, rngs = [env.reset(seed=7)[0]["offense"]], list(map(np.random.default_rng, range(copies)))
+    with madsim.vector_env(
+        "soccer-2v2", copies, threads=threads, overrides={"steps": 40, "history": 1}
+    ) as env:
+        seen, rngs = (
+            [env.reset(seed=7)[0]["offense"]],
+            list(map(np.random.default_rng, range(copies))),
+        )
         for _ in range(90):
             draws = np.array([rng.uniform(-1, 1, (2, 7)) for rng in rngs])
             actions = {"kind": (draws[..., 0] * 2 + 2).astype(int), "parameters": draws[..., 1:]}

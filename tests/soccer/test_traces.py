@@ -181,13 +181,18 @@ def noise_in(env, rows, noisy_env=None):
         if any(k == "KICK" and in_doubt(state, p) for k, p in zip(kinds, state["players"])):
             continue
         pairs = [("kicked ball" if kicked else "ball", calm["ball"], real["ball"])]
-        for name, ours, theirs in pairs + [("player", *p) for p in zip(calm["players"], real["players"])]:
+        for name, ours, theirs in pairs + [
+            ("player", *p) for p in zip(calm["players"], real["players"])
+        ]:
             speed = math.hypot(ours["vx"], ours["vy"])
             off = math.hypot(theirs["vx"] - ours["vx"], theirs["vy"] - ours["vy"])
             if speed > 0.01:
                 found[name].append(off if name == "kicked ball" else off / speed)
         for before, ours, theirs in zip(state["players"], calm["players"], real["players"]):
-            turn, off = ((a["body"] - b["body"] + 180) % 360 - 180 for a, b in [(ours, before), (theirs, ours)])
+            turn, off = (
+                (a["body"] - b["body"] + 180) % 360 - 180
+                for a, b in [(ours, before), (theirs, ours)]
+            )
             if abs(turn) > 1:
                 found["turn"].append(abs(off / turn))
     return found
@@ -231,5 +236,7 @@ def test_starts_are_distributed_as_hfos(name):
 def alike(first, second):
     """By Kolmogorov and Smirnov's test, at the level 0.001."""
     first, second = np.sort(first), np.sort(second)
-    below = (np.searchsorted(each, [*first, *second], "right") / len(each) for each in (first, second))
+    below = (
+        np.searchsorted(each, [*first, *second], "right") / len(each) for each in (first, second)
+    )
     return np.abs(np.subtract(*below)).max() < 1.95 * math.sqrt(1 / len(first) + 1 / len(second))

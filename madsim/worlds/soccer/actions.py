@@ -133,9 +133,7 @@ def _play_ball(
 
 
 @kernel()
-def apply_actions(
-    bodies: Floats, matches: Ints, copy: int, commands: Floats, rows: Ints
-) -> None:
+def apply_actions(bodies: Floats, matches: Ints, copy: int, commands: Floats, rows: Ints) -> None:
     """Player i's command is in row `rows[i] + copy`: its kind, then the six parameters."""
     seed, frame = matches[copy, r.SEED], matches[copy, r.FRAME]
     for i in range(len(rows)):
@@ -163,8 +161,6 @@ def apply_actions(
             _turn(bodies, copy, i, 180 * commands[row, 1 + r.TURN_ANGLE], error)
         else:
             power = _sent(50 * (commands[row, 1 + r.KICK_POWER] + 1))
-            degrees = (
-                180 * commands[row, 1 + (r.KICK_ANGLE if kind == r.KICK else r.TACKLE_ANGLE)]
-            )
+            degrees = 180 * commands[row, 1 + (r.KICK_ANGLE if kind == r.KICK else r.TACKLE_ANGLE)]
             accepted = _play_ball(bodies, matches, copy, i, int(kind), power, degrees)
         bodies[copy, i, r.ACCEPTED] = accepted

@@ -47,10 +47,24 @@ def _mark(f: Floats, at: int, dx: float, dy: float, face_x: float, face_y: float
 
 
 @kernel()
-def _apart(bodies: Floats, copy: int, i: int, j: int) -> float:
-    return length(
-        bodies[copy, i, r.X] - bodies[copy, j, r.X], bodies[copy, i, r.Y] - bodies[copy, j, r.Y]
+def _squared(bodies: Floats, copy: int, i: int, j: int) -> float:
+    """The distance between two bodies, squared."""
+    dx, dy = (
+        bodies[copy, i, r.X] - bodies[copy, j, r.X],
+        bodies[copy, i, r.Y] - bodies[copy, j, r.Y],
     )
+    return dx * dx + dy * dy
+
+
+@kernel()
+def _sort(order: Ints, keys: Floats, at: int, first: int, end: int, skipped: int) -> None:
+    """Write these players from `order[at]` on, by their keys. Counting ranks needs no branches."""
+    for j in range(first, end):
+        rank = at
+        for k in range(first, end):
+            rank += (keys[k] < keys[j]) | ((keys[k] == keys[j]) & (k < j))
+        if j != skipped:
+            order[rank] = j
 
 
 @kernel()
@@ -58,32 +72,34 @@ def _sort_others(
     bodies: Floats, copy: int, i: int, attackers: int, order: Ints, keys: Floats
 ) -> int:
     """Put team-mates and then opponents in `order`, each nearest first; count the team-mates."""
-    count = mates = 0
-    for j in range(bodies.shape[1] - 1):
-        if j != i:
-            mate = (j < attackers) == (i < attackers)
-            key, at = _apart(bodies, copy, i, j) + (0.0 if mate else 1e6), count
-            while at > 0 and keys[at - 1] > key:
-                keys[at], order[at] = keys[at - 1], order[at - 1]
-                at -= 1
-            keys[at], order[at] = key, j
-            count, mates = count + 1, mates + mate
+    for j in range(len(keys)):
+        keys[j] = _squared(bodies, copy, i, j)
+    keys[i] = math.inf
+    own, other = (0, attackers), (attackers, len(keys))
+    if i >= attackers:
+        own, other = other, own
+    mates = own[1] - own[0] - 1
+    _sort(order, keys, 0, own[0], own[1], i)
+    _sort(order, keys, mates, other[0], other[1], i)
     return mates
 
 
 @kernel()
 def _ball_is_masked(bodies: Floats, copy: int, i: int, order: Ints, mates: int) -> bool:
     """HFO's client takes a ball at an opponent's feet to be at rest."""
-    own, nearest, least = _apart(bodies, copy, i, -1), r.NOBODY, math.inf
+    nearest, least = r.NOBODY, (r.REACH + 0.5) ** 2
     for k in range(mates, len(order)):
-        distance = _apart(bodies, copy, order[k], -1)
-        if distance < least and not bodies[copy, order[k], r.TACKLE_CYCLES]:
-            nearest, least = order[k], distance
-    if nearest == r.NOBODY or own <= r.KICKABLE:
+        squared = _squared(bodies, copy, order[k], -1)
+        if squared < least and not bodies[copy, order[k], r.TACKLE_CYCLES]:
+            nearest, least = order[k], squared
+    if nearest == r.NOBODY:
         return False
-    return least < r.REACH + min(0.25, 0.02 * own) + min(
-        0.25, 0.02 * _apart(bodies, copy, i, nearest)
+    own, far = (
+        math.sqrt(_squared(bodies, copy, i, -1)),
+        math.sqrt(_squared(bodies, copy, i, nearest)),
     )
+    doubt = min(0.25, 0.02 * own) + min(0.25, 0.02 * far)
+    return own > r.KICKABLE and math.sqrt(least) < r.REACH + doubt
 
 
 @kernel()
@@ -122,13 +138,20 @@ def _see_others(
         _mark(f, at, other[r.X] - me[r.X], other[r.Y] - me[r.Y], me[r.FACE_X], me[r.FACE_Y])
         f[at + 3], f[at + 4] = s * other[r.FACE_Y], s * other[r.FACE_X]
         f[at + 7], f[at + 6], speed = unit(s * other[r.VX], s * other[r.VY])
-        f[at + 5], f[shirts + place] = _scaled(speed, 0.0, 0.75), other[r.NUMBER] / 100
+        f[at + 5], f[shirts + place] = _scaled(speed, 0.0, 0.75), other[r.NUMBER] * 0.01
         place += 1
 
 
 @kernel()
 def _low_level(
-    f: Floats, bodies: Floats, copy: int, i: int, s: float, attackers: int, order: Ints, keys: Floats
+    f: Floats,
+    bodies: Floats,
+    copy: int,
+    i: int,
+    s: float,
+    attackers: int,
+    order: Ints,
+    keys: Floats,
 ) -> None:
     _see_self_and_ball(f, bodies, copy, i, s)
     f[58 + 9 * len(order)] = 2 * bodies[copy, i, r.ACCEPTED] - 1
@@ -144,10 +167,10 @@ def low_level(
     values: Floats, column: int, bodies: Floats, copies: Ints, rows: Ints, attackers: int,
     turned: bool,
 ) -> None:  # fmt: skip
-    order, keys = np.empty(len(rows) - 1, np.int64), np.empty(len(rows) - 1)
-    for i in range(len(rows)):
-        s = -1.0 if turned and i >= attackers else 1.0
-        for copy in copies:
+    order, keys = np.empty(len(rows) - 1, np.int64), np.empty(len(rows))
+    for copy in copies:
+        for i in range(len(rows)):
+            s = -1.0 if turned and i >= attackers else 1.0
             _low_level(values[rows[i] + copy, column:], bodies, copy, i, s, attackers, order, keys)
 
 
@@ -207,7 +230,7 @@ def high_level(
     turned: bool,
 ) -> None:
     others = len(rows) - 1
-    order, keys = np.empty(others, np.int64), np.empty(others)
+    order, keys = np.empty(others, np.int64), np.empty(len(rows))
     seen, shadows = np.empty((others, 2)), np.empty((others, 2))
     for i in range(len(rows)):
         s = -1.0 if turned and i >= attackers else 1.0
@@ -224,7 +247,7 @@ def high_level(
             f[0], f[1] = _spot(x, y, s)
             f[2] = (body if s > 0 else body - 180 if body > 0 else body + 180) / 180
             f[3], f[4] = _spot(s * bodies[copy, -1, r.X], s * bodies[copy, -1, r.Y], s)
-            f[5] = _sign(_apart(bodies, copy, i, -1) <= r.KICKABLE)
+            f[5] = _sign(_squared(bodies, copy, i, -1) <= r.KICKABLE**2)
             f[6] = _scaled(length(s * _L - x, y), 0.0, r.DIAGONAL)
             f[7] = math.atan2(0.0 - y, s * _L - x) / math.pi
             f[8], f[9] = _goal_opening(x, y, foes, shadows), _nearest_foe(x, y, foes)

@@ -74,9 +74,7 @@ def report(
         # A frozen player keeps the dash, since a policy must have something to choose.
         can_catch = bodies[copy, i, r.KEEPER] > 0 and bodies[copy, i, r.CATCH_BAN] == 0
         values[row, _MASK + r.DASH], values[row, _MASK + r.TURN] = 1, free
-        values[row, _MASK + r.TACKLE] = (
-            free and distance < 2 and tackle_chance(ahead, aside) > 0
-        )
+        values[row, _MASK + r.TACKLE] = free and distance < 2 and tackle_chance(ahead, aside) > 0
         values[row, _MASK + r.KICK] = free and kickable
         values[row, _MASK + r.CATCH] = free and can_catch and distance <= r.CATCHABLE
 

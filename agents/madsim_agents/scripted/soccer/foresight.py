@@ -33,7 +33,9 @@ def best_kick(me: Any, patience: float) -> tuple[Array, Array]:
 
     out = _first((np.abs(paths.real - 26.5) > 26) | (np.abs(paths.imag) > 33))
     ours = np.minimum(_own_arrival(me, paths), _mates_arrival(me, paths))
-    margin = _lead_over_opponents(me, paths, 2 * _SPREAD * np.abs(rolled), np.minimum(out, ours + 1))
+    margin = _lead_over_opponents(
+        me, paths, 2 * _SPREAD * np.abs(rolled), np.minimum(out, ours + 1)
+    )
     place = np.take_along_axis(paths, np.minimum(ours, _NEVER - 1)[..., None], axis=-1)[..., 0]
     kept = patience - 0.008 * np.abs(GOAL - 4 - place) - 0.002 * ours
 

@@ -48,6 +48,20 @@ class Attacker(GroupBehaviour):
         )
 
 
+class Chaser(GroupBehaviour):
+    """The plainest attacker: turns to the ball, runs, and kicks at the goal's centre."""
+
+    def act(self, agents: Any) -> Move:
+        f = agents.low_level
+        to_ball, to_goal = np.arctan2(f[:, 51], f[:, 52]), np.arctan2(f[:, 13], f[:, 14])
+        parameters = np.zeros((len(f), 6))
+        parameters[:, r.DASH_POWER], parameters[:, r.TURN_ANGLE] = 1, to_ball / np.pi
+        parameters[:, r.KICK_POWER] = np.where(f[:, 15] > 0.5, 1, -0.2)  # 100 near the goal, or 40
+        parameters[:, r.KICK_ANGLE] = to_goal / np.pi
+        running = np.where(np.abs(to_ball) > np.radians(10), r.TURN, r.DASH)
+        return {"kind": np.where(f[:, 12] > 0, r.KICK, running), "parameters": parameters}
+
+
 class NaiveKeeper(GroupBehaviour):
     """Shuffles along the goal line level with the ball, and catches what comes within reach."""
 
