@@ -170,15 +170,16 @@ class Caller:
             return spaces.unflattened(names, table.reshape(len(rows), width))
         if len(names) == 1:
             return {name: writer.stacked(name, actions, rows, a.size) for name, a in names.items()}
-        for action, row in zip(actions, rows.tolist()):
-            if not isinstance(action, MAPS) or action.keys() != names.keys():
-                raise writer.error(
-                    row, f"expected a dict of {', '.join(names)}, not {action!r:.80}"
-                )
-        return {
-            name: writer.stacked(name, [action[name] for action in actions], rows, each.size)
-            for name, each in names.items()
-        }
+        listed: dict[str, Any] = {name: [] for name in names}
+        for i, action in enumerate(actions):
+            if not isinstance(action, MAPS) or action.keys() != listed.keys():
+                problem = f"expected a dict of {', '.join(names)}, not {action!r:.80}"
+                raise writer.error(rows[i], problem)
+            for name, values in listed.items():
+                values.append(action[name])
+        for name, values in listed.items():
+            listed[name] = writer.stacked(name, values, rows, names[name].size)
+        return listed
 
     def _add_past(self, roll: Roll, places: Ints, into: Readings) -> None:
         """Append the last steps, newest first, each as observation, action and reward."""

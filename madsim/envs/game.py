@@ -122,11 +122,12 @@ def step(games: Sequence[Game]) -> None:
             for game in games:
                 for caller in game.callers:
                     caller.hold()
-        running = [game.simulation for game in games if not game.simulation.finished]
-        for simulation in running:
-            simulation.decide(tick == 0)
-        for simulation in running:
-            simulation.advance(tick == 0)
+        for game in games:
+            if not game.simulation.finished:
+                game.simulation.decide(tick == 0)
+        for game in games:
+            if not game.simulation.finished:
+                game.simulation.advance(tick == 0)
 
 
 @kernel("void(f4[:, ::1], i8, f8[:, ::1], i8[::1], i8[::1], i8)")

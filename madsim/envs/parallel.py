@@ -148,7 +148,8 @@ class LocalEnv(ScenarioEnv):
             self.game.simulation.tick()
             outcome.extend(self.party.collect(stepped=False))
         self.agents = self.party.agents.copy()
-        return *outcome[:4], infos_of(outcome.rewards, outcome.masks)
+        observations, rewards, terminations, truncations, masks = outcome
+        return observations, rewards, terminations, truncations, infos_of(rewards, masks)
 
 
 def infos_of(agents: Iterable[str], masks: Mapping[str, Array]) -> Infos:

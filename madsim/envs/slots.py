@@ -21,6 +21,8 @@ class SlotReport(NamedTuple):
 
     def of(self, copies: range) -> "SlotReport":
         """A view."""
+        if len(copies) == len(self.alive):
+            return self
         return SlotReport(*[part[copies.start : copies.stop] for part in self])
 
 
@@ -62,7 +64,7 @@ class Slots:
 
     def _places(self, rows: Ints) -> Ints:
         if self.caller.share.only is None:
-            return _transposed(rows, *self.shape)
+            return rows if self.shape[1] == 1 else _transposed(rows, *self.shape)
         slots = np.searchsorted(self.numbers, self.caller.group.values[rows, SERIAL])
         return rows % self.shape[0] * self.shape[1] + slots
 

@@ -25,7 +25,7 @@ from madsim.simulation.loop import can_batch
 
 MAX_COPIES = 65_536
 MAX_SEPARATE_COPIES = 256
-AGENTS_A_THREAD = 2048
+AGENTS_A_THREAD = 3072
 """With fewer, a thread mostly waits for Python's lock."""
 
 Infos = dict[str, dict[str, Array]]

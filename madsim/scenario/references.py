@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -71,7 +72,7 @@ class Lineup:
     def name(self) -> str:
         return " + ".join(part.name for part in self.parts)
 
-    @property
+    @cached_property
     def driver(self) -> dict[str, Any] | None:
         drivers = (part for part in self.parts if part.is_driver)
         return next((part.settings.model_dump(mode="json") for part in drivers), None)

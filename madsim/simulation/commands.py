@@ -53,7 +53,7 @@ class CommandWriter:
 
     def stacked(self, name: str, values: list[Any], rows: Ints, size: int) -> Floats:
         """One flat array of `values`, which has an item for each of `rows`."""
-        array = numbers(values)
+        array = numbers(values[0] if len(values) == 1 else values)  # NumPy reads a list slowly
         if array is None or array.size != len(rows) * size:
             return np.concatenate([self._one(name, v, row, size) for v, row in zip(values, rows)])
         return array.ravel()

@@ -106,7 +106,7 @@ class Group:
     def decide(self) -> None:
         if self.unsettled:
             self._share_out()
-        self.commands[:] = self.held_commands
+        self.commands[...] = self.held_commands
         for seat in self.seats:
             if len(seat.followed):
                 for part in seat.parts:
@@ -154,7 +154,7 @@ class Group:
         """Between the seats and the caller."""
         self.drivers[:], self.unsettled = NO_DRIVER, False
         for index, seat in enumerate(self.seats):
-            at_home = self.alive & (self.homes == index)
+            at_home = self.alive & (self.homes == index) if self.named else self.alive
             (seat.played,) = (at_home > self.held).nonzero()
             seat.followed = at_home.nonzero()[0] if self.standby else seat.played
             self.drivers[seat.played] = seat.driver

@@ -149,7 +149,7 @@ def test_a_bad_action_in_one_threads_copies_moves_none():
         env.reset(seed=0)
         before, actions = env.state(), {"kind": np.zeros((4, 1)), "parameters": np.ones((4, 1, 6))}
         actions["kind"][3] = CATCH
-        with pytest.raises(madsim.ActionError, match="offense_0, step 0: kind must be .* 0 to 3"):
+        with pytest.raises(madsim.ActionError, match=r"offense_0, step 0: kind must be .* 0 to 3"):
             env.step({"offense": actions})
         assert (env.state() == before).all()
 

@@ -9,7 +9,7 @@ from madsim.worlds.soccer.reports import report
 _IDLE_CYCLES = 2
 """They pass in HFO before the first observation."""
 _BATCH = 32
-"""Matches go through each phase so many at a time: they overlap in the processor, and stay cached."""
+"""So many go through each phase together: they overlap in the processor and stay cached."""
 _TABLES = "f8[:, ::1], i8[::1], f8[:, :, ::1], i8[:, ::1], i8[::1], i8"
 
 
