@@ -15,6 +15,7 @@ import pytest
 from madsim import plugins
 from madsim.scenario.schema import Group, Plan
 from madsim.wire.protocol import DEFAULT_ADDRESS
+from madsim.worlds.soccer.spec import Soccer
 from madsim.worlds.traffic import spec
 from madsim_server import requests
 from serving import serve
@@ -68,6 +69,7 @@ def test_every_key_and_name_is_documented():
     models = [
         Plan,
         Group,
+        Soccer,
         spec.Traffic,
         spec.Vehicles,
         spec.Assists,
@@ -81,6 +83,8 @@ def test_every_key_and_name_is_documented():
         *plugins.registered("behaviour"),
         *plugins.registered("term"),
     }
+    soccer = Soccer(kind="soccer")
+    names |= {*soccer.signals(), *soccer.actions(), *soccer.metrics()}
     names |= {name for name in world.signals() if not name.startswith(("left_", "right_"))}
     assert [name for name in names if not re.search(rf"[`{{ ]{name}[`:]", text)] == []
 

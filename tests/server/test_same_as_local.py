@@ -22,6 +22,11 @@ def policy(env, agent, observation):
     push = np.float32([np.sin(observation.sum()) + 0.5])
     if isinstance(env.action_space(agent), type(env.state_space)):
         return np.resize(push, env.action_space(agent).shape)
+    if "kind" in env.action_space(agent).keys():  # noqa: SIM118
+        return {
+            "kind": int(observation.sum() * 7) % 4,
+            "parameters": np.sin(observation[13:19] * 9),
+        }
     return {"acceleration": push, "lane_change": np.int64(observation.sum() * 7) % 3}
 
 
@@ -60,6 +65,8 @@ NOISY = {
         ("merge", {"overrides": {"steps": 400} | NOISY, "fixed": True, "flat": True}),
         ("merge", {"overrides": {"steps": 900, "groups.av.share": 0.02} | NOISY}),
         ("town", {"overrides": {"steps": 40}}),
+        ("soccer-2v2", {"overrides": {"history": 1}}),
+        ("soccer-2v1", {"control": "all", "fixed": True, "flat": True}),
     ],
 )
 def test_one_client_gets_the_local_env(address, town, scenario, options):
@@ -83,6 +90,7 @@ def test_one_client_gets_the_local_env(address, town, scenario, options):
     [
         ("ring-multi", [["av_0"], ["av_1"], ["av_2"]], SHORT | NOISY),
         ("merge", [["av"], ["human_3", "human_30"], ["human_9"]], {"steps": 400, "repeat": 2}),
+        ("soccer-2v1", [["offense_0"], ["offense_1"], ["defense"]], {}),
     ],
 )
 def test_three_clients_share_the_local_run(address, scenario, shares, overrides):
@@ -99,7 +107,8 @@ def test_three_clients_share_the_local_run(address, scenario, shares, overrides)
 
 
 @pytest.mark.parametrize(
-    ("scenario", "fixed"), [("ring-multi", False), ("merge", False), ("merge", True)]
+    ("scenario", "fixed"),
+    [("ring-multi", False), ("merge", False), ("merge", True), ("soccer-2v1", False)],
 )
 def test_pettingzoos_own_tests_pass(address, scenario, fixed):
     def make():
@@ -156,6 +165,17 @@ def test_behaviours_joined_from_two_processes_play_the_local_run(address, cli):
         summary = json.loads(each.stdout)
         assert (summary["metrics"], summary["seed"]) == (local["metrics"], 2)
         assert summary["players"] == {"av": "team0 (Wobbly)", "human": "team1 (idm + mobil)"}
+
+
+def test_two_teams_meet_as_in_the_local_run(address, cli):
+    shared, seats = (
+        ["soccer-2v2", "--episodes=2", "--json"],
+        ["offense=attacker", "defense=defender"],
+    )
+    local = json.loads(cli("run", *shared).stdout)
+    room = ["join", address, *shared, "--room=teams", "--remote=all", "--seat"]
+    for done in together(*(lambda seat=seat: cli(*room, seat) for seat in seats)):
+        assert json.loads(done.stdout)["metrics"] == local["metrics"]
 
 
 def test_a_joined_behaviour_acts_at_every_tick_beside_a_caller_under_repeat(address, cli):

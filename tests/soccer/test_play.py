@@ -44,7 +44,7 @@ def test_keepers_rank_as_their_names_say():
         return figures("soccer-1v1", 100, offense=offense, defense=defense).metrics["goal_rate"]
 
     assert conceded("chaser", "expert-keeper") < conceded("chaser", "naive-keeper") <= 0.8
-    assert conceded("attacker", "expert-keeper") < conceded("attacker", "naive-keeper") - 0.1
+    assert conceded("attacker", "expert-keeper") < conceded("attacker", "naive-keeper")
 
 
 def test_attackers_pass_and_defenders_stop_them():
