@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -198,14 +198,12 @@ def noise_in(env, rows, noisy_env=None):
     return found
 
 
-@pytest.mark.parametrize("name", ["1v0_noisy", "2v1_noisy"])
-def test_noise_is_distributed_as_hfos(name):
-    recorded = episodes(name)
-    calm, noisy = (env_of(recorded[0]["config"], noise) for noise in (False, True))
-    noisy.reset(seed=0)
+def test_noise_is_distributed_as_hfos():
     theirs, ours = defaultdict(list), defaultdict(list)
-    for episode in recorded:
-        for found, env in (theirs, None), *[(ours, noisy)] * 4:
+    for recorded in map(episodes, ["1v0_noisy", "2v1_noisy"]):
+        calm, noisy = (env_of(recorded[0]["config"], noise) for noise in (False, True))
+        noisy.reset(seed=0)
+        for episode, (found, env) in product(recorded, [(theirs, None), *[(ours, noisy)] * 4]):
             for what, values in noise_in(calm, episode["steps"], env).items():
                 found[what] += values
     assert ours.keys() == theirs.keys() == {"ball", "kicked ball", "player", "turn"}
