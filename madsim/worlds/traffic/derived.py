@@ -78,7 +78,7 @@ def note_motion(
     return may_turn
 
 
-@kernel()
+@kernel("i8(i8, i8, i8[:, ::1], i8[::1])")
 def _sideways(before: int, now: int, table: Ints, links: Ints) -> int:
     """The change of lane between two ticks, in which the vehicle may also have passed junctions."""
     if table[before, EDGE] == table[now, EDGE]:
