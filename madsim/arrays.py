@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SHARED = "arrays.py", "randomness.py", "simulation/terms.py", "worlds/frame.py"
 
 
-def kernel(signature: str | None = None) -> Callable[[Function], Function]:
+def kernel(signature: Any = None) -> Callable[[Function], Function]:
     """Compile a function and cache it on disk.
 
     With a signature it is ready at import, so that no step ever waits for the compiler. Leave
@@ -43,9 +43,14 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
 def _fingerprint(folder: Path) -> int:
     """Of the sources in a folder, and of those whose kernels and constants any kernel may use."""
     shared = [Path(__file__).parent / name for name in _SHARED]
-    return zlib.crc32(
-        b"".join(file.read_bytes() for file in [*sorted(folder.glob("*.py")), *shared])
-    )
+    own = folder.glob("*.py") if folder == Path(__file__).parent else folder.rglob("*.py")
+    return zlib.crc32(b"".join(file.read_bytes() for file in [*sorted(own), *shared]))
+
+
+@kernel()
+def clipped(value: float, low: float, high: float) -> float:
+    value = value if value > low else low  # one instruction each, unlike `min` and `max`
+    return value if value < high else high
 
 
 @lru_cache(maxsize=64)

@@ -80,6 +80,8 @@ class Metric:
     formula: Callable[..., float] | None = None
     """Without one, the world's `gauges` supply the figure."""
     where: str | None = None
+    per_agent: bool = False
+    """The figure is divided by the number of agents."""
 
 
 def columns_of(quantities: Mapping[str, Signal] | Mapping[str, Action]) -> dict[str, range]:

@@ -35,6 +35,13 @@ def fraction(key: int, part: int) -> float:
     return (mix(key, part) >> 10) / 2.0**53
 
 
+@kernel()
+def gaussian(key: int) -> float:
+    """By Box and Muller."""
+    radius = math.sqrt(-2.0 * math.log(1.0 - fraction(key, 0)))
+    return radius * math.cos(2.0 * math.pi * fraction(key, 1))
+
+
 @kernel("i8[::1](i8, i8[::1], i8[::1])")
 def episode_seeds(seed: int, copies: Ints, episodes: Ints) -> Ints:
     """The first copy's first episode takes the run's seed, so any episode replays from its own."""
@@ -56,10 +63,8 @@ def uniform(keys: Ints, source: int, ticks: Ints) -> Floats:
 
 @kernel("f8[::1](i8[::1], i8, i8[::1])")
 def normal(keys: Ints, source: int, ticks: Ints) -> Floats:
-    """A standard normal draw for each row, by Box and Muller."""
+    """A standard normal draw for each row."""
     draws = np.empty(len(keys))
     for row in range(len(keys)):
-        key = mix(mix(keys[row], source), ticks[row % len(ticks)])
-        radius = math.sqrt(-2.0 * math.log(1.0 - fraction(key, 0)))
-        draws[row] = radius * math.cos(2.0 * math.pi * fraction(key, 1))
+        draws[row] = gaussian(mix(mix(keys[row], source), ticks[row % len(ticks)]))
     return draws

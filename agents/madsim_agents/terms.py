@@ -21,3 +21,8 @@ def scaled(agents: Any, signal: str, by: float, around: float = 0.0) -> Any:
 def squared(agents: Any, signal: str, around: float = 0.0) -> Any:
     """The square of the signal's distance from `around`."""
     return (getattr(agents, signal) - around) ** 2
+
+
+def capped(agents: Any, signal: str, at: float) -> Any:
+    """The signal as a share of `at`, and no more than 1."""
+    return (getattr(agents, signal) / at).clip(max=1)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from madsim.cli import check, doctor, join, keys, listing, new, run, serve, status
+from madsim.cli import check, doctor, install, join, keys, listing, new, run, serve, status
 from madsim.errors import MadsimError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command("list")(listing.command)
 app.command("check")(check.command)
 app.command("new")(new.command)
 app.command("doctor")(doctor.command)
+app.command("install")(install.command)
 app.command("serve")(serve.command)
 app.command("join")(join.command)
 app.command("status")(status.command)

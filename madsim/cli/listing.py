@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from madsim.worlds.interface import WorldSpec
 
 Entries = dict[str, dict[str, Any]]
-TOPICS = "scenarios, behaviours, terms, worlds, signals, actions or metrics"
+TOPICS = "scenarios, behaviours, terms, worlds, signals, actions, metrics or choices"
 
 
 def command(
     topic: Annotated[str, typer.Argument(help=f"One of {TOPICS}.")] = "scenarios",
     name: Annotated[
-        str | None, typer.Argument(help="One entry; for the last three, the world. [default: sumo]")
+        str | None, typer.Argument(help="One entry; for the last four, the world. [default: sumo]")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -118,4 +118,9 @@ OF_A_WORLD: dict[str, Callable[["WorldSpec"], Entries]] = {
     "signals": lambda world: _described(world.signals()),
     "actions": lambda world: _described(world.actions(), "low", "high"),
     "metrics": lambda world: _described(world.metrics()),
+    "choices": lambda world: {
+        name: {"of": topic, "description": text}
+        for topic, names in world.choices().items()
+        for name, text in names.items()
+    },
 }

@@ -120,8 +120,8 @@ class Plan(Settings):
         """`claimed` are the groups and agents that callers play."""
         drivers = [driver for lineup in self.lineups() if (driver := lineup.driver) is not None]
         seats = {name: group.behaviour for name, group in self.groups.items()} | self.seats
-        driven = {who: lineup.driver is not None for who, lineup in seats.items()}
-        driven |= dict.fromkeys(claimed, False)
+        driven = {who: lineup.driver for who, lineup in seats.items()}
+        driven |= dict.fromkeys(claimed)
         ticks = self.steps and self.warmup + self.steps
         return Setup(self.world, self.groups, ticks, drivers, driven, first)
 

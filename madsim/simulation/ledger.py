@@ -116,7 +116,8 @@ class Books(Mapping[int, Metrics]):
         gauges: Counter[str] = Counter()
         for name in groups:
             gauges.update(self.gauges.get(index, {}).get(name, {}))
-        found = _figures(self.plan.world.metrics(), self.plan.metrics, summary, gauges)
+        agents = sum(int(self.returns[name][1][index]) for name in groups)
+        found = _figures(self.plan.world.metrics(), self.plan.metrics, summary, gauges, agents)
         return found if self.measured[index] else dict.fromkeys(found)
 
 
@@ -125,6 +126,7 @@ def _figures(
     own: Mapping[str, Reference],
     summary: Mapping[Series, Summary],
     gauges: Mapping[str, float],
+    agents: int,
 ) -> Metrics:
     """The metrics by name; None where one is undefined."""
 
@@ -134,6 +136,7 @@ def _figures(
                 value = getattr(summary[name, ""], dict(own[name].options)["reduce"])
             elif formula := declared[name].formula:
                 value = formula(*(summary[s, declared[name].where] for s in declared[name].signals))
+                value /= agents if declared[name].per_agent else 1
             else:
                 value = gauges.get(name, math.nan)
         except ZeroDivisionError:

@@ -1,8 +1,9 @@
 """What a simulator implements to become a world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import Field
@@ -14,6 +15,9 @@ from madsim.settings import Settings
 from madsim.worlds.frame import COMMON_SIGNALS, Frame
 
 MAX_AGENTS = 100_000
+
+Progress = Callable[[str, int, int], None]
+"""Told a stage's name, the bytes done, and its size."""
 
 
 class Members(Settings):
@@ -52,6 +56,15 @@ class WorldSpec(Settings):
     @abstractmethod
     def open(self, frame: Frame) -> "World":
         """Make the world in this process."""
+
+    @classmethod
+    def install(cls, progress: Progress) -> Path:
+        """Get the simulator for this user, and return its folder."""
+        raise UsageError("madsim cannot install this world; `madsim doctor` says what it needs")
+
+    def choices(self) -> dict[str, dict[str, str]]:
+        """What the simulator has to choose from, by topic: each name with a description."""
+        return {}
 
     def signals(self) -> dict[str, Signal]:
         return COMMON_SIGNALS | self.own_signals()
@@ -109,12 +122,12 @@ class Setup:
     """The most that the episode can last, warm-up included."""
     drivers: Sequence[Mapping[str, Any]]
     """The settings of the world's own drivers, as `Frame.drivers` numbers them."""
-    driven: Mapping[str, bool]
-    """Whether a driver plays each group, and each agent that has a seat of its own."""
+    driven: Mapping[str, Mapping[str, Any] | None]
+    """The driver, if any, of each group and of each agent that has a seat of its own."""
     first: bool
     """No episode has run since the seed was given."""
 
-    def is_driven(self, agent: str) -> bool:
+    def driver_of(self, agent: str) -> Mapping[str, Any] | None:
         return self.driven.get(agent, self.driven[agent.rpartition("_")[0]])
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
+from madsim.arrays import Floats, Ints, clipped, kernel
 from madsim.randomness import fraction
 from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.maths import (
@@ -12,7 +12,6 @@ from madsim.worlds.soccer.maths import (
     KICKING,
     TACKLING,
     TURNING,
-    clipped,
     direction,
     key_of,
     length,

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
+from madsim.arrays import Floats, Ints, clipped, kernel
 from madsim.worlds.soccer import rules as r
-from madsim.worlds.soccer.maths import clipped, length, unit
+from madsim.worlds.soccer.maths import length, unit
 
 _SIGNATURE = "void(f8[:, ::1], i8, f8[:, :, ::1], i8[::1], i8[::1], i8, b1)"
 _L, _W, _G = r.PITCH_LENGTH, r.HALF_WIDTH, r.GOAL_HALF_WIDTH

@@ -40,12 +40,6 @@ def wrapped(degrees: float) -> float:
 
 
 @kernel()
-def clipped(value: float, low: float, high: float) -> float:
-    value = value if value > low else low  # one instruction each, unlike `min` and `max`
-    return value if value < high else high
-
-
-@kernel()
 def key_of(seed: int, frame: int, body: int, purpose: int) -> int:
     """The source of one body's draws, so that nobody's conduct changes another's luck."""
     return mix(seed, (frame << 20) + (body << 4) + purpose)

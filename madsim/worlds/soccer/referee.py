@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, kernel
+from madsim.arrays import Floats, Ints, clipped, kernel
 from madsim.randomness import fraction
 from madsim.worlds.soccer import rules as r
-from madsim.worlds.soccer.maths import PLACING, clipped, key_of
+from madsim.worlds.soccer.maths import PLACING, key_of
 
 _CELLS = ((-1, -1), (-1, 1), (1, 1), (1, -1), (0, 2), (0, -2), (-2, -2), (-2, 2), (2, 2), (2, -2))
 """Where attackers start, in cells from the ball."""

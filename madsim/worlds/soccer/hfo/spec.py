@@ -39,7 +39,7 @@ class Hfo(Soccer):
         " positions that the server shows its monitor.",
     }
 
-    def install(self) -> Path:
+    def folder(self) -> Path:
         given = self.path or os.environ.get(VARIABLE)
         if not given:
             raise SimulatorError(
@@ -59,7 +59,7 @@ class Hfo(Soccer):
 
     def versions(self) -> dict[str, str]:
         """HFO has no releases, so its server's checksum stands for one."""
-        server = (self.install() / "bin/rcssserver").read_bytes()
+        server = (self.folder() / "bin/rcssserver").read_bytes()
         return {"hfo": hashlib.sha256(server).hexdigest()[:12]}
 
     def implied_groups(self, groups: Mapping[str, Members]) -> dict[str, dict[str, Any]]:
@@ -75,7 +75,7 @@ class Hfo(Soccer):
         return super().reach(), self.path, self.exposed
 
     def confinement(self) -> tuple[str, ...]:
-        self.install()
+        self.folder()
         if self.exposed:
             return ()
         if refusal := _why_no_private_network():

@@ -34,7 +34,7 @@ class HfoWorld(SoccerWorld):
 
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
         (setup,) = setups
-        self.helios = [setup.is_driven(name) for name in self.names]
+        self.helios = [setup.driver_of(name) is not None for name in self.names]
         self.shirts = _shirts(self.helios, self.attackers)
         self.agents = [i for i, helios in enumerate(self.helios) if not helios]
         terms, server = self._terms(setup), self.server
@@ -96,7 +96,7 @@ class HfoWorld(SoccerWorld):
             arguments.append("--deterministic")
         low, high = (bool(self.watched & {name, f"hfo_{name}"}) for name in _FEATURE_SETS)
         agents = [self.shirts[i] for i in self.agents]
-        return Terms(str(spec.install()), arguments, agents, int(high and not low))
+        return Terms(str(spec.folder()), arguments, agents, int(high and not low))
 
     def _is_idle(self, row: int) -> bool:
         return math.isnan(self.frame.commands[row, 0])

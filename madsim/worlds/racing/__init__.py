@@ -1,0 +1,1 @@
+"""Car racing on the physics of stock TORCS."""

@@ -1,0 +1,133 @@
+"""The race engine: steps TORCS's physics, calls its robots, and reports, for many races at once.
+
+Robots are called exactly when TORCS's own engine calls them, so they lap in the same times.
+"""
+
+import math
+
+import numba
+
+from madsim.arrays import Flags, Floats, Ints, kernel
+from madsim.worlds.frame import NO_DRIVER, RUNNING, TRUNCATED
+from madsim.worlds.racing.catalogue import TICK_SECONDS
+from madsim.worlds.racing.controls import control, note_controls
+from madsim.worlds.racing.native import layouts
+from madsim.worlds.racing.native.calls import STEP_SECONDS, address_of, ask_robot, step_physics
+from madsim.worlds.racing.reports import report
+from madsim.worlds.racing.sensors import look, sense
+from madsim.worlds.racing.standings import has_finished, keep_standings
+from madsim.worlds.racing.tables import COMMAND_TABLE, TABLES, Record, Records
+
+_STEPS_A_TICK = round(TICK_SECONDS / STEP_SECONDS)
+_SETTLING_STEPS, _ENGINES_SETTLING_STEPS, _COUNTDOWN_SECONDS = 150, 501, 2.0
+_ints = numba.int64[::1]
+
+
+@kernel()
+def _step(
+    race: Record, situation: Record, cars: Records, books: Records, pointers: Ints, pieces: Records
+) -> None:
+    if race.robots and situation.time - race.last_driven >= TICK_SECONDS:
+        situation.since_driven, race.last_driven = situation.time - race.last_driven, situation.time
+        keep_standings(race, cars, books, pointers, pieces, situation.time - STEP_SECONDS)
+        for i in range(len(cars)):
+            car, book = cars[i], books[i]
+            if book.drive and not car.state & layouts.OUT_OF_THE_RACE:
+                ask_robot(book.drive, car.robot_index, address_of(car), address_of(situation))
+                note_controls(car, book)
+    step_physics(race.update, address_of(situation))
+
+
+@kernel(numba.void(*TABLES[:6], numba.int64))
+def settle(
+    races: Records, situations: Records, all_cars: Records, all_books: Records, pointers: Ints,
+    all_pieces: Records, copy: int,
+) -> None:  # fmt: skip
+    """Drop the cars on their wheels. Robots also get their countdown, in which they rev."""
+    race, situation = races[copy], situations[copy]
+    cars, books = all_cars[copy, : race.count], all_books[copy, : race.count]
+    pieces = all_pieces[race.first_piece : race.first_piece + race.pieces]
+    for step in range(_ENGINES_SETTLING_STEPS if race.robots else _SETTLING_STEPS):
+        for i in range(len(cars)):
+            cars[i].brake = step > 0
+        step_physics(race.update, address_of(situation))
+    situation.time, race.last_driven = -_COUNTDOWN_SECONDS * (race.robots > 0), -1.0
+    while situation.state != layouts.RUNNING:
+        situation.time += STEP_SECONDS
+        situation.state = layouts.COUNTDOWN
+        if situation.time >= 0:
+            situation.state, situation.time, race.last_driven = layouts.RUNNING, 0.0, 0.0
+        _step(race, situation, cars, books, pointers[copy], pieces)
+    keep_standings(race, cars, books, pointers[copy], pieces, 0.0)
+    for i in range(len(cars)):
+        books[i].origin, books[i].best_rank, cars[i].contacts = books[i].covered, cars[i].rank, 0
+
+
+@kernel(numba.void(*TABLES, _ints, numba.boolean))
+def observe(
+    races: Records, situations: Records, all_cars: Records, all_books: Records, pointers: Ints,
+    all_pieces: Records, all_metres: Floats, signals: Records, wanted: Flags, status: Ints,
+    copies: Ints, fresh: bool,
+) -> None:  # fmt: skip
+    """Work the watched sensors out again; with `fresh`, after the first report of an episode."""
+    for copy in copies:
+        race = races[copy]
+        cars, books = all_cars[copy, : race.count], all_books[copy, : race.count]
+        pieces = all_pieces[race.first_piece : race.first_piece + race.pieces]
+        profile = all_metres[race.first_metre : race.first_metre + race.metres]
+        for i in range(len(cars)):
+            book, out = books[i], signals[books[i].row]
+            if fresh:
+                report(race, cars[i], book, pieces[book.piece], out)
+                look(race, book, out, pieces, math.nan)
+                status[copy] = RUNNING
+            if not book.gone:
+                sense(race, i, cars, books, out, pieces, profile, wanted)
+
+
+@kernel()
+def _is_given(command: Record) -> bool:
+    pedals = math.isnan(command.throttle) & math.isnan(command.brake) & math.isnan(command.target_speed)
+    return not (pedals & math.isnan(command.steer) & math.isnan(command.target_position))
+
+
+@kernel(numba.int64(*TABLES, numba.boolean[::1], COMMAND_TABLE, _ints))
+def tick(
+    races: Records, situations: Records, all_cars: Records, all_books: Records, pointers: Ints,
+    all_pieces: Records, all_metres: Floats, signals: Records, wanted: Flags, status: Ints,
+    active: Flags, commands: Records, drivers: Ints,
+) -> int:  # fmt: skip
+    """Returns how many cars are due to leave, or −1 − row where a robot's seat has changed hands."""
+    leaving = 0
+    for copy in range(len(races)):
+        if not active[copy]:
+            continue
+        race, situation = races[copy], situations[copy]
+        cars, books = all_cars[copy, : race.count], all_books[copy, : race.count]
+        pieces = all_pieces[race.first_piece : race.first_piece + race.pieces]
+        profile = all_metres[race.first_metre : race.first_metre + race.metres]
+        for i in range(len(cars)):
+            book, row = books[i], books[i].row
+            signals[row].left = 0
+            if book.gone:
+                continue
+            if (book.drive != 0) != (drivers[row] != NO_DRIVER) or (book.drive and _is_given(commands[row])):
+                return -1 - row
+            if not book.drive:
+                control(cars[i], book, signals[row], commands[row], profile)
+                note_controls(cars[i], book)
+        for _ in range(_STEPS_A_TICK):
+            situation.time += STEP_SECONDS
+            _step(race, situation, cars, books, pointers[copy], pieces)
+        race.ticks += 1
+        keep_standings(race, cars, books, pointers[copy], pieces, situation.time)
+        for i in range(len(cars)):
+            car, book, out = cars[i], books[i], signals[books[i].row]
+            if not book.gone:
+                report(race, car, book, pieces[book.piece], out)
+                look(race, book, out, pieces, commands[book.row].focus)
+                sense(race, i, cars, books, out, pieces, profile, wanted)
+                leaving += has_finished(race, book) or (car.state & layouts.OUT_OF_THE_RACE) != 0
+        if race.ticks >= race.tick_limit:
+            status[copy] = TRUNCATED
+    return leaving

@@ -1,0 +1,157 @@
+"""Any number of races as one world."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from madsim.arrays import Ints
+from madsim.errors import ScenarioError, UsageError
+from madsim.randomness import mix, stream
+from madsim.worlds.frame import TERMINATED, Frame
+from madsim.worlds.interface import Setup, World
+from madsim.worlds.racing import engine, starts, tables
+from madsim.worlds.racing.catalogue import TICK_SECONDS
+from madsim.worlds.racing.install import Install
+from madsim.worlds.racing.native import layouts
+from madsim.worlds.racing.native.garage import Entry, Garage
+from madsim.worlds.racing.native.library import library
+from madsim.worlds.racing.starts import Starter
+from madsim.worlds.racing.track import Atlas
+
+_SLOWEST, _GRACE_SECONDS = 5.0, 30.0
+"""Without `steps`, a race is cut off when a car at so many m/s would have finished."""
+_FULL_TANK_LAPS = 1000
+
+
+class RacingWorld(World):
+    def __init__(self, frame: Frame, install: Install) -> None:
+        super().__init__(frame)
+        frame.dt, self.library, self.atlas = TICK_SECONDS, library(install), Atlas()
+        shape = frame.copies, sum(frame.slots.values())
+        self.cars, self.books = np.zeros(shape, layouts.CAR), np.zeros(shape, tables.BOOK)
+        self.races = np.zeros(frame.copies, tables.RACE)
+        self.situations = np.zeros(frame.copies, layouts.SITUATION)
+        self.pointers = np.zeros(shape, np.int64)
+        self.signals = frame.values.reshape(-1).view(tables.SIGNALS)
+        self.commands = frame.commands.reshape(-1).view(tables.COMMANDS)
+        self.wanted = np.zeros(len(tables.WANTED), np.bool_)
+        self.garages = [
+            Garage(self.library, self.cars[c], self.situations[c : c + 1], self.pointers[c])
+            for c in range(frame.copies)
+        ]
+        self._gather_tables()
+
+    def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
+        for copy, seed, setup in zip(copies.tolist(), seeds.tolist(), setups):
+            self._line_up(copy, seed, setup)
+        engine.observe(*self._tables, copies, True)
+
+    def step(self, recycle: bool) -> None:
+        frame = self.frame
+        leaving = engine.tick(*self._tables, frame.active, self.commands, frame.drivers)
+        if leaving < 0:
+            name = next(n for n in frame.slots if frame.rows(n).stop > -1 - leaving)
+            raise UsageError(
+                f"{name}_{self.signals['serial'][-1 - leaving]:.0f}: a TORCS robot drives alone,"
+                " and cannot take or leave a seat in mid-episode"
+            )
+        if leaving:
+            towed = self.cars["state"] & layouts.OUT_OF_THE_RACE != 0
+            present = self._present() & frame.active[:, None]
+            rows = self.books["row"][present]
+            self.remove(rows[towed[present] | (self.signals["finished"][rows] > 0)])
+
+    def remove(self, rows: Ints) -> None:
+        self.signals["alive"][rows], self.signals["left"][rows] = 0, 1
+        for row in rows.tolist():
+            copy = row % self.frame.copies
+            books = self.books[copy, : self.races["count"][copy]]
+            car = int((books["row"] == row).argmax())
+            self.garages[copy].remove(car)
+            books["gone"][car] = 1
+            awaited = books["races"] > 0 if books["races"].any() else slice(None)
+            if books["gone"][awaited].all():
+                self.frame.status[copy] = TERMINATED
+
+    def watch(self, signal: str) -> None:
+        if signal in tables.WANTED:
+            self.wanted[tables.WANTED.index(signal)] = True
+            engine.observe(*self._tables, np.arange(self.frame.copies), False)
+
+    def close(self) -> None:
+        self.races["count"] = 0
+        while self.garages:
+            self.garages.pop().close()
+
+    def _present(self) -> Any:
+        return (np.arange(self.cars.shape[1]) < self.races["count"][:, None]) & (self.books["gone"] == 0)
+
+    def _gather_tables(self) -> None:
+        race = self.races, self.situations, self.cars, self.books, self.pointers
+        track = self.atlas.pieces, self.atlas.profile
+        self._tables: Any = *race, *track, self.signals, self.wanted, self.frame.status
+
+    def _line_up(self, copy: int, seed: int, setup: Setup) -> None:
+        spec, garage = setup.spec, self.garages[copy]
+        starters = [
+            Starter(f"{name}_{serial}", group, serial, mix(mix(seed, stream(f"car {name}")), serial))
+            for name, group in setup.groups.items()
+            for serial in range(group.count)
+        ]
+        circuit = self.library.circuit(spec.track)
+        place = first, count, _, _ = self.atlas.place_of(circuit)
+        self._gather_tables()
+        pieces, length = self.atlas.pieces[first : first + count], float(circuit.length)
+        self.races[copy] = 0
+        self.frame.values[copy :: self.frame.copies] = self.frame.vacant
+
+        entries = [self._entry(starter, setup) for starter in starters]
+        sizes = garage.enter(circuit, entries, spec.laps or _FULL_TANK_LAPS)
+        wanted = starts.poses_of(self.library, circuit, pieces, starters)
+        poses = [starts.on_the_lap(pose, circuit) for pose in wanted]
+        starts.check([starter.name for starter in starters], poses, sizes, pieces, length)
+        garage.place(poses)
+
+        open_ended = setup.ticks or not spec.laps
+        seconds = math.inf if open_ended else _GRACE_SECONDS + spec.laps * length / _SLOWEST
+        limits = min(seconds / TICK_SECONDS, 2**62), spec.laps or 0
+        self.races[copy] = (
+            *(len(starters), garage.update, len(garage.robots), seed, 0, *limits),
+            *(*place, length, spec.sensor_noise, 0),
+        )
+        self._open_books(copy, starters, [float(pose.distance) for pose in wanted], length)
+        engine.settle(*self._tables[:6], copy)
+        for car, starter in enumerate(starters):
+            if starter.start.speed:
+                garage.launch(car, starter.start.speed)
+
+    def _entry(self, starter: Starter, setup: Setup) -> Entry:
+        if (driver := setup.driver_of(starter.name)) is None:
+            return Entry(starter.group.car)
+        name, index = driver["robot"], driver["index"]
+        if index not in (indices := self.library.install.robots()[name]):
+            listed = ", ".join(map(str, indices))
+            raise ScenarioError(f"{starter.name}: {name} has no car at index {index}, only at {listed}")
+        return Entry(name, index)
+
+    def _open_books(self, copy: int, starters: list[Starter], distances: list[float], length: float) -> None:
+        frame, garage = self.frame, self.garages[copy]
+        self.books[copy] = 0
+        books = self.books[copy, : len(starters)]
+        first_rows = [frame.rows(starter.name.rpartition("_")[0]).start for starter in starters]
+        books["serial"] = [starter.serial for starter in starters]
+        books["row"] = first_rows + books["serial"] * frame.copies + copy
+        books["key"] = [starter.key for starter in starters]
+        books["races"] = [starter.group.races for starter in starters]
+        books["covered"], books["from_start"] = distances, np.mod(distances, length)
+        # A car that starts past the line laps from there, so that every lap is a whole one.
+        books["first_mark"] = np.maximum(distances, 0)
+        books["touched_at"] = books["focused_at"] = -np.inf
+        books["wheel_radius"] = garage.bodies["wheels"]["radius"].mean(axis=1)
+        for car, robot in garage.robots.items():
+            books["drive"][car] = robot.drive
+        listed = [(s.group.range_degrees, s.serial) for s in starters]
+        angles = np.radians([each[min(serial, len(each) - 1)] for each, serial in listed])
+        books["rays"] = np.dstack([np.cos(angles), -np.sin(angles)])

@@ -1,0 +1,12 @@
+description: One lap of a track and in a car that are drawn for each episode, with SCR's sensor noise.
+world:
+  kind: torcs
+  track: {choice: [g-track-1, g-track-2, aalborg, e-track-5, michigan]}
+  laps: 1
+  sensor_noise: true
+control: [racer]
+groups:
+  racer:
+    car: {choice: [car1-trb1, car2-trb1, car5-trb1, car7-trb1]}
+    action_noise: {steer: 0.02, target_position: 0.02}
+    end: [backwards, stalled]
