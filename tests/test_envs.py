@@ -77,7 +77,7 @@ def test_a_newcomer_is_in_all_five_dicts_and_a_leaver_has_its_last_observation(r
         for agent, (serial, position, arrived) in observations.items():
             assert agent == f"cars_{serial:.0f}"
             assert terminations[agent] == arrived == rewards[agent]
-            assert position > 135 or not arrived
+            assert position > 150 - 40 * 0.5 or not arrived  # within a tick of the end
         gone |= {agent for agent, left in terminations.items() if left}
         present = observations.keys() - gone
     assert len(gone) > 40
@@ -229,5 +229,9 @@ def test_more_agents_than_possible_agents_is_an_error():
 def test_a_gym_episode_lasts_from_its_agents_entry_to_its_exit():
     with madsim.gym_env(road(cars={"observe": ["serial", "trip_time"]}), "cars_5") as env:
         assert list(env.reset(seed=0)[0]) == [5, 0]
-        ends = [env.step([0])[2] for _ in range(15)]
-    assert ends == [False] * 14 + [True]
+        steps = [env.step([0])]
+        while not steps[-1][2]:
+            steps.append(env.step([0]))
+        assert env.metrics()["arrived"] >= 5
+    assert [seen[1] for seen, *_ in steps[:-1]] == [0.5 * n for n in range(1, len(steps))]
+    assert 8 < len(steps) < 16

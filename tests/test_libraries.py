@@ -38,7 +38,7 @@ def test_sb3_trains_on_soccer():
 def test_torchrl_collects_from_both_sides_of_a_match():
     from torchrl.envs import PettingZooWrapper
 
-    with madsim.parallel_env("soccer-2v1", "all") as env:
+    with madsim.parallel_env("soccer-2v1", "all", masks=False) as env:
         rollout = PettingZooWrapper(env).rollout(50)
     assert rollout["offense", "observation"].shape == (50, 2, 77)
     assert rollout["defense", "observation"].shape == (50, 1, 77)

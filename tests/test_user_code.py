@@ -155,7 +155,7 @@ def test_a_groups_memory_and_start_follow_its_agents_as_the_slots_grow():
             assert cars.group_mean(cars.speed) == pytest.approx(cars.mean_speed[cars.alive][0])
             age += 1
             sizes.add(len(cars))
-            return -0.3
+            return np.where(cars.speed > 10, -4, 0)
 
     result = madsim.run(road(cars={"behaviour": Counting}))
     assert len(started) == result.metrics["departed"] > len(set(started))

@@ -28,17 +28,19 @@ def parallel_env(
     *,
     fixed: bool = False,
     flat: bool = False,
+    masks: bool = True,
     seats: Changes = None,
     overrides: Changes = None,
 ) -> "LocalEnv":
     """A PettingZoo `ParallelEnv` for the seats in `control`; behaviours play the rest.
 
     With `fixed`, the agents are a constant roster of slots, each with a presence flag at the end
-    of its observation. With `flat`, an action is one Box.
+    of its observation. With `flat`, an action is one Box. Without `masks`, the infos have no
+    `action_mask`.
     """
     if render_mode is not None:
         raise UsageError(f"render_mode must be None, not {render_mode!r}")
-    return LocalEnv(load(scenario, seats, overrides), control, fixed, flat)
+    return LocalEnv(load(scenario, seats, overrides), control, fixed, flat, masks)
 
 
 class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
@@ -103,7 +105,8 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
 
 
 class LocalEnv(ScenarioEnv):
-    def __init__(self, scenario: Scenario, control: Control, fixed: bool, flat: bool) -> None:
+    def __init__(self, scenario: Scenario, control: Control, fixed: bool, flat: bool, masks: bool) -> None:
+        self._masks = masks
         shares = controlled(scenario, control)
         self.scenario, self.game = scenario, Game(scenario)
         try:
@@ -149,7 +152,7 @@ class LocalEnv(ScenarioEnv):
             outcome.extend(self.party.collect(stepped=False))
         self.agents = self.party.agents.copy()
         observations, rewards, terminations, truncations, masks = outcome
-        return observations, rewards, terminations, truncations, infos_of(rewards, masks)
+        return observations, rewards, terminations, truncations, infos_of(rewards, masks if self._masks else {})
 
 
 def infos_of(agents: Iterable[str], masks: Mapping[str, Array]) -> Infos:

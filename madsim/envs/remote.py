@@ -35,6 +35,7 @@ def connect(
     timeout: float = DEFAULT_TIMEOUT,
     fixed: bool = False,
     flat: bool = False,
+    masks: bool = True,
     seats: Changes = None,
     overrides: Changes = None,
 ) -> "RemoteEnv":
@@ -57,7 +58,7 @@ def connect(
         "seats": dict(seats or {}),
         "overrides": dict(overrides or {}),
     }
-    return RemoteEnv(Link(address, key, timeout, token), opening)
+    return RemoteEnv(Link(address, key, timeout, token), opening, masks)
 
 
 def as_list(seats: Control) -> list[str] | None:
@@ -76,8 +77,8 @@ def take_seats(link: Link, opening: Message) -> Message:
 
 
 class RemoteEnv(ScenarioEnv):
-    def __init__(self, link: Link, opening: Message) -> None:
-        self._link, self._opening = link, opening
+    def __init__(self, link: Link, opening: Message, masks: bool) -> None:
+        self._link, self._opening, self._masks = link, opening, masks
         self._finalizer = weakref.finalize(self, link.close)
         try:
             welcome = take_seats(link, opening)
@@ -155,7 +156,7 @@ class RemoteEnv(ScenarioEnv):
             truncations |= dict.fromkeys(reply["truncated"], True)
             self.agents = [a for a in observations if not (terminations[a] or truncations[a])]
         masks = {agent: np.array(mask, np.int8) for agent, mask in reply["action_masks"].items()}
-        infos = infos_of(observations, masks)
+        infos = infos_of(observations, masks if self._masks else {})
         for info in infos.values() if reply["taken_over"] else ():
             info["taken_over"] = reply["taken_over"]
         return observations, reply["rewards"], terminations, truncations, infos

@@ -19,6 +19,8 @@ RESEND_SECONDS = 0.5
 RECONNECT_SECONDS = 2.0
 SILENCE_SECONDS = 5.0
 DEFAULT_TIMEOUT = 300.0
+OPENING_SECONDS = 120.0
+"""A new room may have to compile its world first."""
 
 log = logging.getLogger("madsim")
 
@@ -125,9 +127,10 @@ class Link:
                 waiting |= reply
                 if self.on_wait:
                     self.on_wait(reply["step"])
-                if now - progressed > self.timeout:
+                patience = self.timeout if self.seated else max(self.timeout, OPENING_SECONDS)
+                if now - progressed > patience:
                     awaited = ", ".join(reply["waiting"]) or "the room's worker"
-                    raise ServerError(f"waited {self.timeout:g} s for {awaited}")
+                    raise ServerError(f"waited {patience:g} s for {awaited}")
 
     def _answer(self, reply: Message) -> Message:
         self._unanswered = None
