@@ -8,6 +8,7 @@ run: .venv/core
 	$(BIN)/madsim run ring-smoothing
 
 setup: .venv/dev
+	-$(BIN)/madsim install torcs  # where it cannot be had, its tests skip
 
 test: setup
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
@@ -23,6 +24,7 @@ bench: setup
 	$(BIN)/python benchmarks/traffic.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/soccer.py
+	$(BIN)/python benchmarks/racing.py
 
 # Pins whatever .venv holds now. Torch's own CUDA packages differ by platform, so they stay free.
 lock:

@@ -8,11 +8,26 @@ from xml.etree import ElementTree
 
 import numpy as np
 import psutil
+import pytest
 
 import madsim
+from madsim.scenario.loading import shipped
+from madsim.worlds.racing.install import located
 from madsim.worlds.traffic.connection import program
 
 ROOT = Path(__file__).parent.parent
+
+
+def _why_no_torcs():
+    try:
+        located()
+    except madsim.SimulatorError as error:
+        return str(error)
+    return ""
+
+
+needs_torcs = pytest.mark.skipif(bool(_why_no_torcs()), reason=_why_no_torcs())
+SHIPPED = [pytest.param(name, marks=[needs_torcs] * name.startswith("race-")) for name in shipped()]
 
 TOWN_ROUTES = """<routes>
   <vTypeDistribution id="cars">

@@ -15,11 +15,12 @@ import pytest
 from madsim import plugins
 from madsim.scenario.schema import Group, Plan
 from madsim.wire.protocol import DEFAULT_ADDRESS
+from madsim.worlds.racing.spec import Cars, Racing, Start
 from madsim.worlds.soccer.spec import Soccer
 from madsim.worlds.traffic import spec
 from madsim_server import requests
 from serving import serve
-from support import ROOT
+from support import ROOT, needs_torcs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -35,7 +36,13 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, marks=[needs_torcs] * (page.stem == "racing"))
+        for page in PAGES
+        if blocks(page)
+    ],
+    ids=lambda page: page.name,
 )
 def test_the_examples_run(page, town, server):
     shutil.copytree(town.parent, ".", dirs_exist_ok=True)
@@ -70,6 +77,9 @@ def test_every_key_and_name_is_documented():
         Plan,
         Group,
         Soccer,
+        Racing,
+        Cars,
+        Start,
         spec.Traffic,
         spec.Vehicles,
         spec.Assists,
@@ -83,8 +93,8 @@ def test_every_key_and_name_is_documented():
         *plugins.registered("behaviour"),
         *plugins.registered("term"),
     }
-    soccer = Soccer(kind="soccer")
-    names |= {*soccer.signals(), *soccer.actions(), *soccer.metrics()}
+    for other in Soccer(kind="soccer"), Racing(kind="torcs"):
+        names |= {*other.signals(), *other.actions(), *other.metrics()}
     names |= {name for name in world.signals() if not name.startswith(("left_", "right_"))}
     assert [name for name in names if not re.search(rf"[`{{ ]{name}[`:]", text)] == []
 

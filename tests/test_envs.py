@@ -7,8 +7,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test, state_test
 from pettingzoo.utils import parallel_to_aec
 
 import madsim
-from madsim.scenario.loading import shipped
-from support import play, ring, road
+from support import SHIPPED, play, ring, road
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|symmetric|possible_agents|spec)")
 
@@ -18,7 +17,7 @@ SHORT = {"steps": 150, "warmup": 0}
 @pytest.mark.parametrize(
     "options", [{}, {"fixed": True}, {"flat": True, "control": "all"}], ids=str
 )
-@pytest.mark.parametrize("name", shipped())
+@pytest.mark.parametrize("name", SHIPPED)
 def test_pettingzoos_own_tests_pass(name, options):
     def make():
         return madsim.parallel_env(name, overrides=SHORT, **options)
@@ -31,7 +30,7 @@ def test_pettingzoos_own_tests_pass(name, options):
 
 
 @pytest.mark.parametrize("flat", [False, True])
-@pytest.mark.parametrize("name", shipped())
+@pytest.mark.parametrize("name", SHIPPED)
 def test_gymnasiums_checker_passes(name, flat):
     with madsim.gym_env(name, flat=flat, overrides={"steps": 1000, "warmup": 0}) as env:
         check_env(env, skip_render_check=True)

@@ -15,8 +15,8 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import madsim
 from madsim import plugins
-from madsim.scenario.loading import shipped
-from support import eventually, interruptible, play, ring, spy, workers
+from madsim.scenario.loading import load, shipped
+from support import eventually, interruptible, needs_torcs, play, ring, spy, workers
 
 SHORT = {"steps": 20, "warmup": 0}
 
@@ -161,14 +161,34 @@ print(json.dumps([[e.metrics for e in madsim.run(**run).by_episode] for run in j
 """
 
 
-def test_three_episodes_of_every_scenario_and_behaviour_replay_bit_for_bit_in_another_process():
-    runs = [{"scenario": name, "overrides": {"steps": 200, "warmup": 20}} for name in shipped()]
-    for behaviour in set(plugins.registered("behaviour")) - {"helios"}:  # HFO does not replay
-        soccer = "soccer" in plugins.find("behaviour", behaviour)[0].__module__
-        scenario, group = ("soccer-2v2", "defense") if soccer else ("merge", "human")
-        runs.append(
-            {"scenario": scenario, "seats": {group: behaviour}, "overrides": {"steps": 150}}
-        )
+@pytest.mark.parametrize(
+    ("world", "scenario", "group"),
+    [
+        ("sumo", "merge", "human"),
+        ("soccer", "soccer-2v2", "defense"),
+        pytest.param("torcs", "race-overtaking", "steady", marks=needs_torcs),
+    ],
+)
+def test_every_scenario_and_behaviour_replays_bit_for_bit_in_another_process(
+    world, scenario, group
+):
+    def world_of(behaviour):
+        module = plugins.find("behaviour", behaviour)[0].__module__
+        parts = {"hfo": "hfo", "soccer": "soccer", "racing": "torcs", "random": world}
+        return next((kind for part, kind in parts.items() if part in module), "sumo")
+
+    names = [name for name in shipped() if load(name).plan.world.kind == world]
+    runs = [{"scenario": name, "overrides": {"steps": 200, "warmup": 20}} for name in names]
+    noise = {f"groups.{group}.start": {"spread": 3}} if world == "torcs" else {}
+    for behaviour in plugins.registered("behaviour"):
+        if world_of(behaviour) == world:
+            runs.append(
+                {
+                    "scenario": scenario,
+                    "seats": {group: behaviour},
+                    "overrides": {"steps": 150} | noise,
+                }
+            )
     runs = [run | {"seed": 5, "episodes": 3} for run in runs]
     environment = os.environ | {"PYTHONHASHSEED": "123"}
     elsewhere = subprocess.check_output(
@@ -176,7 +196,10 @@ def test_three_episodes_of_every_scenario_and_behaviour_replay_bit_for_bit_in_an
     )
     here = [[episode.metrics for episode in madsim.run(**run).by_episode] for run in runs]
     assert json.loads(elsewhere) == here
-    assert all(len(set(map(str, episodes))) == 3 for episodes in here)
+    certain = {"race-solo", "race-scr", "race-multi", "race-overtaking"}  # these draw nothing
+    for run, episodes in zip(runs, here):
+        varies = "seats" in run or run["scenario"] not in certain
+        assert len(set(map(str, episodes))) == (3 if varies else 1), run
 
 
 def test_a_worker_gives_the_same_run_as_this_process():

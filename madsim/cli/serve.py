@@ -2,6 +2,7 @@
 
 import logging
 import signal
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -38,17 +39,38 @@ def command(
             min=1, metavar="SECONDS", help="How long a disconnected client keeps its seats."
         ),
     ] = 30,
+    scr: Annotated[
+        bool, typer.Option("--scr", help="Also let SCR clients race, over UDP on loopback.")
+    ] = False,
+    scr_scenario: Annotated[
+        str | None,
+        typer.Option(metavar="SCENARIO", help="They take its `control` seats. [default: race-scr]"),
+    ] = None,
+    scr_ports: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--scr-port", min=1, metavar="N", help="The first seat's. [default: 3001 and 3101]"
+        ),
+    ] = None,
 ) -> None:
     """Host worlds whose seats other processes can take."""
     from madsim_server.door import Door
     from madsim_server.offers import offered
+    from madsim_server.scr.endpoint import DEFAULT_PORTS, Endpoint
     from madsim_server.server import Limits, Server
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("madsim_server").setLevel(logging.INFO)
     offers = offered(scenarios or [])
-    with Door(bind, keys) as door:
+    with Door(bind, keys) as door, ExitStack() as opened:
         server = Server(door, offers, Limits(max_rooms, max_agents, linger))
+        if scr or scr_scenario or scr_ports:
+            ports = scr_ports or DEFAULT_PORTS
+            endpoint = opened.enter_context(closing(Endpoint(scr_scenario or "race-scr", ports)))
+            server.chores.append(endpoint.tend)
+            for offset, seat in enumerate(endpoint.seats):
+                listed = " or ".join(str(first + offset) for first in ports)
+                logging.getLogger("madsim_server").info("SCR: %s is on UDP port %s", seat, listed)
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, lambda *_: server.stop())
         print(f"Serving {len(offers)} scenarios on {door.address}", flush=True)

@@ -105,7 +105,9 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
 
 
 class LocalEnv(ScenarioEnv):
-    def __init__(self, scenario: Scenario, control: Control, fixed: bool, flat: bool, masks: bool) -> None:
+    def __init__(
+        self, scenario: Scenario, control: Control, fixed: bool, flat: bool, masks: bool
+    ) -> None:
         self._masks = masks
         shares = controlled(scenario, control)
         self.scenario, self.game = scenario, Game(scenario)
@@ -152,7 +154,13 @@ class LocalEnv(ScenarioEnv):
             outcome.extend(self.party.collect(stepped=False))
         self.agents = self.party.agents.copy()
         observations, rewards, terminations, truncations, masks = outcome
-        return observations, rewards, terminations, truncations, infos_of(rewards, masks if self._masks else {})
+        return (
+            observations,
+            rewards,
+            terminations,
+            truncations,
+            infos_of(rewards, masks if self._masks else {}),
+        )
 
 
 def infos_of(agents: Iterable[str], masks: Mapping[str, Array]) -> Infos:

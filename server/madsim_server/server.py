@@ -6,7 +6,7 @@ The server itself runs no scenario, so no room can stall or crash it.
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import count
@@ -46,6 +46,8 @@ class Server:
         self.rooms: dict[str, Room] = {}
         self.clients: dict[str, Client] = {}
         """By token."""
+        self.chores: list[Callable[[], None]] = []
+        """Others' work, to be done ten times a second."""
         self._farewells: OrderedDict[str, str] = OrderedDict()
         """Why each recent token has lost its seats."""
         self._closing: list[Room] = []
@@ -192,6 +194,8 @@ class Server:
         self._closing.append(room)
 
     def _do_chores(self, now: float) -> None:
+        for chore in self.chores:
+            chore()
         self._closing = [room for room in self._closing if not room.reap()]
         for room in list(self.rooms.values()):
             if fate := room.fate():

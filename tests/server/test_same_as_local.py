@@ -13,7 +13,7 @@ from pettingzoo.utils import parallel_to_aec
 
 import madsim
 from serving import SHORT, together
-from support import ROOT
+from support import ROOT, needs_torcs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|possible_agents|all zeros)")
 
@@ -22,6 +22,8 @@ def policy(env, agent, observation):
     push = np.float32([np.sin(observation.sum()) + 0.5])
     if isinstance(env.action_space(agent), type(env.state_space)):
         return np.resize(push, env.action_space(agent).shape)
+    if "steer" in env.action_space(agent).keys():  # noqa: SIM118
+        return {"steer": observation[0] * 2, "throttle": push, "brake": 0}
     if "kind" in env.action_space(agent).keys():  # noqa: SIM118
         return {
             "kind": int(observation.sum() * 7) % 4,
@@ -65,6 +67,7 @@ NOISY = {
         ("merge", {"overrides": {"steps": 400} | NOISY, "fixed": True, "flat": True}),
         ("merge", {"overrides": {"steps": 900, "groups.av.share": 0.02} | NOISY}),
         ("town", {"overrides": {"steps": 40}}),
+        pytest.param("race-traffic", {"overrides": {"steps": 100}}, marks=needs_torcs),
         ("soccer-2v2", {"overrides": {"history": 1}}),
         ("soccer-2v1", {"control": "all", "fixed": True, "flat": True}),
     ],
@@ -91,6 +94,9 @@ def test_one_client_gets_the_local_env(address, town, scenario, options):
         ("ring-multi", [["av_0"], ["av_1"], ["av_2"]], SHORT | NOISY),
         ("merge", [["av"], ["human_3", "human_30"], ["human_9"]], {"steps": 400, "repeat": 2}),
         ("soccer-2v1", [["offense_0"], ["offense_1"], ["defense"]], {}),
+        pytest.param(
+            "race-multi", [["racer_0"], ["racer_1"], ["racer_2"]], SHORT, marks=needs_torcs
+        ),
     ],
 )
 def test_three_clients_share_the_local_run(address, scenario, shares, overrides):
@@ -108,7 +114,13 @@ def test_three_clients_share_the_local_run(address, scenario, shares, overrides)
 
 @pytest.mark.parametrize(
     ("scenario", "fixed"),
-    [("ring-multi", False), ("merge", False), ("merge", True), ("soccer-2v1", False)],
+    [
+        ("ring-multi", False),
+        ("merge", False),
+        ("merge", True),
+        ("soccer-2v1", False),
+        pytest.param("race-multi", False, marks=needs_torcs),
+    ],
 )
 def test_pettingzoos_own_tests_pass(address, scenario, fixed):
     def make():

@@ -1,9 +1,10 @@
-"""From a seat's commands to a car's controls: the automatic gearbox and clutch, and the two PIDs."""
+"""From a seat's commands to a car's controls: the automatic gearbox and clutch, and the PIDs."""
 
 import math
 
 from madsim.arrays import Floats, clipped, kernel
 from madsim.worlds.racing.catalogue import REVERSE, TICK_SECONDS
+from madsim.worlds.racing.native.calls import hold_at, pose_of
 from madsim.worlds.racing.tables import Record
 from madsim.worlds.racing.track import CURVATURE
 
@@ -39,7 +40,9 @@ def _hold_position(car: Record, book: Record, now: Record, target: float, profil
     bend = profile[int(abs(book.from_start + 0.16 * speed)) % len(profile), CURVATURE]
     bend /= max(1 - bend * car.to_middle, 0.3)
     yaw_rate = speed * bend + 4.5 * (wanted_course - course)
-    book.steering_sum += TICK_SECONDS * (2.0 * (yaw_rate - car.yaw_rate) / speed - 0.3 * book.steering_sum)
+    book.steering_sum += TICK_SECONDS * (
+        2.0 * (yaw_rate - car.yaw_rate) / speed - 0.3 * book.steering_sum
+    )
     book.steering_sum = clipped(book.steering_sum, -0.1, 0.1)
     wheels = _WHEELBASE * yaw_rate / speed + 0.1 * (yaw_rate - car.yaw_rate) + book.steering_sum
     return wheels / car.steer_lock
@@ -55,11 +58,25 @@ def _hold_speed(car: Record, book: Record, target: float) -> tuple[float, float]
     spins = car.front_right_spin, car.front_left_spin, car.rear_right_spin, car.rear_left_spin
     speed, sliding = max(abs(car.speed), 5.0), abs(car.lateral_speed)
     spinning = max(spins[0] + spins[1], spins[2] + spins[3]) / 2 * book.wheel_radius - car.speed
-    locking = (car.speed - (spins[0] + spins[1] + spins[2] + spins[3]) / 4 * book.wheel_radius) / speed
+    locking = (
+        car.speed - (spins[0] + spins[1] + spins[2] + spins[3]) / 4 * book.wheel_radius
+    ) / speed
     calm = clipped(2 - 16 * sliding / speed, 0.1, 1.0)
     throttle = clipped(push, 0.0, 1.0) * clipped(1.6 - 0.4 * spinning, 0.0, 1.0) * calm
     brake = clipped(-0.6 * push, 0.0, 1.0) * clipped(1.8 - 8 * locking, 0.1, 1.0) * calm
     return throttle, brake
+
+
+@kernel()
+def _park(car: Record, book: Record, now: Record, stopping: bool) -> None:
+    """TORCS's tyres have no static friction, and a braked car would slide down any slope."""
+    at_rest = abs(car.speed) + abs(car.lateral_speed) < 0.5 and now.time > book.touched_at + 0.5
+    if stopping and at_rest and not book.parked:
+        book.parked_x, book.parked_y, book.parked_yaw = pose_of(book.body)
+    book.parked = stopping and at_rest
+    if book.parked:
+        hold_at(book.body, book.parked_x, book.parked_y, book.parked_yaw)
+        car.steer, car.brake, book.steering_sum = 0, 1, 0
 
 
 @kernel()
@@ -77,6 +94,7 @@ def control(car: Record, book: Record, now: Record, command: Record, profile: Fl
         car.steer = clipped(steer, -1.0, 1.0)
     if not math.isnan(command.target_speed):
         car.throttle, car.brake = _hold_speed(car, book, command.target_speed)
+    _park(car, book, now, command.target_speed == 0)
     wheel_speed = car.speed / book.wheel_radius
     gear = _given(command.gear, _gear(car, wheel_speed))
     car.next_gear = -1 if gear == REVERSE else min(int(gear), car.gears - 1)

@@ -38,10 +38,11 @@ def _step(
     step_physics(race.update, address_of(situation))
 
 
-@kernel(numba.void(*TABLES[:6], numba.int64))
+@kernel(numba.void(numba.int64, *TABLES[:6]))
 def settle(
+    copy: int,
     races: Records, situations: Records, all_cars: Records, all_books: Records, pointers: Ints,
-    all_pieces: Records, copy: int,
+    all_pieces: Records,
 ) -> None:  # fmt: skip
     """Drop the cars on their wheels. Robots also get their countdown, in which they rev."""
     race, situation = races[copy], situations[copy]
@@ -63,11 +64,11 @@ def settle(
         books[i].origin, books[i].best_rank, cars[i].contacts = books[i].covered, cars[i].rank, 0
 
 
-@kernel(numba.void(*TABLES, _ints, numba.boolean))
+@kernel(numba.void(_ints, numba.boolean, *TABLES))
 def observe(
+    copies: Ints, fresh: bool,
     races: Records, situations: Records, all_cars: Records, all_books: Records, pointers: Ints,
     all_pieces: Records, all_metres: Floats, signals: Records, wanted: Flags, status: Ints,
-    copies: Ints, fresh: bool,
 ) -> None:  # fmt: skip
     """Work the watched sensors out again; with `fresh`, after the first report of an episode."""
     for copy in copies:
@@ -87,17 +88,19 @@ def observe(
 
 @kernel()
 def _is_given(command: Record) -> bool:
-    pedals = math.isnan(command.throttle) & math.isnan(command.brake) & math.isnan(command.target_speed)
+    pedals = (
+        math.isnan(command.throttle) & math.isnan(command.brake) & math.isnan(command.target_speed)
+    )
     return not (pedals & math.isnan(command.steer) & math.isnan(command.target_position))
 
 
-@kernel(numba.int64(*TABLES, numba.boolean[::1], COMMAND_TABLE, _ints))
+@kernel(numba.int64(numba.boolean[::1], COMMAND_TABLE, _ints, *TABLES))
 def tick(
+    active: Flags, commands: Records, drivers: Ints,
     races: Records, situations: Records, all_cars: Records, all_books: Records, pointers: Ints,
     all_pieces: Records, all_metres: Floats, signals: Records, wanted: Flags, status: Ints,
-    active: Flags, commands: Records, drivers: Ints,
 ) -> int:  # fmt: skip
-    """Returns how many cars are due to leave, or −1 − row where a robot's seat has changed hands."""
+    """Returns how many cars are due to leave, or −1 − row if a robot's seat has changed hands."""
     leaving = 0
     for copy in range(len(races)):
         if not active[copy]:
@@ -111,7 +114,9 @@ def tick(
             signals[row].left = 0
             if book.gone:
                 continue
-            if (book.drive != 0) != (drivers[row] != NO_DRIVER) or (book.drive and _is_given(commands[row])):
+            if (book.drive != 0) != (drivers[row] != NO_DRIVER) or (
+                book.drive and _is_given(commands[row])
+            ):
                 return -1 - row
             if not book.drive:
                 control(cars[i], book, signals[row], commands[row], profile)

@@ -66,7 +66,9 @@ def located() -> Install:
     require_platform()
     if named := os.environ.get(VARIABLE):
         if not (install := Install(Path(named).expanduser().resolve())).is_whole():
-            raise SimulatorError(f"{VARIABLE} is {named}, which holds no whole {PROGRAMS} and {DATA}")
+            raise SimulatorError(
+                f"{VARIABLE} is {named}, which holds no whole {PROGRAMS} and {DATA}"
+            )
         return install
     for install in Install(cache_folder()), Install(Path("/")):
         if install.is_whole():

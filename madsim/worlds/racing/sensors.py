@@ -55,7 +55,9 @@ def _opponents(i: int, cars: Records, books: Records, out: Record) -> None:
 
 
 @kernel()
-def _neighbours(race: Record, i: int, cars: Records, books: Records, way: int, found: Floats) -> None:
+def _neighbours(
+    race: Record, i: int, cars: Records, books: Records, way: int, found: Floats
+) -> None:
     """Nearest first. An absent one is out of sight, in line, and as fast as the car itself."""
     me = cars[i]
     for k in range(NEIGHBOURS):
@@ -69,7 +71,11 @@ def _neighbours(race: Record, i: int, cars: Records, books: Records, way: int, f
         while at > 0 and found[at - 3] > gap:
             found[at], found[at + 1], found[at + 2] = found[at - 3], found[at - 2], found[at - 1]
             at -= 3
-        found[at], found[at + 1], found[at + 2] = gap, cars[j].to_middle - me.to_middle, cars[j].speed
+        found[at], found[at + 1], found[at + 2] = (
+            gap,
+            cars[j].to_middle - me.to_middle,
+            cars[j].speed,
+        )
 
 
 @kernel()

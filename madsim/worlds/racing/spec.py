@@ -81,7 +81,12 @@ class Racing(WorldSpec):
 
     members: ClassVar[type[Members]] = Cars
     batched: ClassVar[bool] = True
-    default_state: ClassVar[tuple[str, ...]] = "speed", "distance_from_start", "track_position", "angle"
+    default_state: ClassVar[tuple[str, ...]] = (
+        "speed",
+        "distance_from_start",
+        "track_position",
+        "angle",
+    )
 
     track: Annotated[str, _installed("track")] = "g-track-1"
     """One of `madsim list choices torcs`."""
@@ -99,7 +104,9 @@ class Racing(WorldSpec):
     def choices(self) -> dict[str, dict[str, str]]:
         install = located()
         tracks = {name: file.parts[-3] for name, file in install.tracks().items()}
-        robots = {name: f"index {', '.join(map(str, each))}" for name, each in install.robots().items()}
+        robots = {
+            name: f"index {', '.join(map(str, each))}" for name, each in install.robots().items()
+        }
         return {"tracks": tracks, "cars": dict.fromkeys(install.cars(), ""), "robots": robots}
 
     def group_defaults(self, group: str) -> dict[str, Any]:
@@ -107,7 +114,14 @@ class Racing(WorldSpec):
             "count": 1,
             "behaviour": "racer",
             "act": ["steer", "throttle", "brake"],
-            "observe": ["angle", "ranges", "track_position", "speed", "lateral_speed", "vertical_speed"],
+            "observe": [
+                "angle",
+                "ranges",
+                "track_position",
+                "speed",
+                "lateral_speed",
+                "vertical_speed",
+            ],
             "reward": {"progress": 1, "damage_taken": -0.1},
         }
 

@@ -21,7 +21,9 @@ def has_finished(race: Record, book: Record) -> bool:
 def _follow(race: Record, car: Record, book: Record, pieces: Records, time: float) -> None:
     book.piece = segment_number(car.segment)
     piece = pieces[book.piece]
-    car.from_start = np.float32(piece.start) + car.along * np.float32(piece.radius if piece.turn else 1)
+    car.from_start = np.float32(piece.start) + car.along * np.float32(
+        piece.radius if piece.turn else 1
+    )
     moved = car.from_start - book.from_start
     moved -= race.length * np.rint(moved / race.length)
     book.covered += moved

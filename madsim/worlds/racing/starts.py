@@ -29,7 +29,9 @@ class Starter(NamedTuple):
         return self.group.start[min(self.serial, len(self.group.start) - 1)]
 
 
-def poses_of(library: Library, circuit: Circuit, pieces: Array, starters: Sequence[Starter]) -> list[Pose]:
+def poses_of(
+    library: Library, circuit: Circuit, pieces: Array, starters: Sequence[Starter]
+) -> list[Pose]:
     """A distance is negative behind the line, and may be past a lap."""
     grid, poses = _Grid(library, circuit, pieces), []
     for starter in starters:
@@ -56,15 +58,18 @@ def on_the_lap(pose: Pose, circuit: Circuit) -> Pose:
 
 
 def check(
-    names: Sequence[str], poses: Sequence[Pose], sizes: Sequence[tuple[float, float]], pieces: Array,
+    names: list[str],
+    poses: list[Pose],
+    sizes: list[tuple[float, float]],
+    pieces: Array,
     length: float,
-) -> None:  # fmt: skip
+) -> None:
     """Cars that overlap turn to NaN, and one that is dropped on a barrier is wrecked."""
     distance, to_right, _, turned = np.array(poses, float).T
     half_length, half_width = np.array(sizes).T / 2 + _CLEARANCE / 2
     room = pieces["half_width"][0]
     across = half_length * np.abs(np.sin(turned)) + half_width * np.abs(np.cos(turned))
-    for i in np.flatnonzero(np.abs(to_right - room) + across > room):
+    for i in np.flatnonzero(np.abs(to_right - room) + across > room).tolist():
         most = np.floor(100 * (1 - across[i] / room)) / 100
         raise ScenarioError(
             f"{names[i]} starts off the track, at the position {to_right[i] / room - 1:.2f};"

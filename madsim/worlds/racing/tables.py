@@ -53,11 +53,12 @@ RACE = np.dtype(
 
 BOOK = np.dtype(
     [
-        *_ints("row serial races gone key drive piece best_rank"),
+        *_ints("row serial races gone key drive body piece best_rank parked"),
         # `covered` is measured from the line. Laps count from `first_mark`.
         *_floats("covered from_start clock origin first_mark standing lap_began last_lap laps"),
         *_floats("touched_at focused_at stall_mark stall_time last_angle angle_change"),
         *_floats("wheel_radius steering_sum speed_sum steer throttle brake clutch"),
+        *_floats("parked_x parked_y parked_yaw"),
         ("rays", "f8", (catalogue.RANGES, 2)),
     ]
 )
@@ -83,5 +84,5 @@ TABLES = (
     numba.boolean[::1],
     numba.int64[::1],
 )
-"""The types of: races, situations, cars, books, pointers, pieces, profile, signals, wanted, status."""
+"""Of races, situations, cars, books, pointers, pieces, profile, signals, wanted and status."""
 COMMAND_TABLE = _array(COMMANDS)

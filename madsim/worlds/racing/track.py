@@ -80,7 +80,10 @@ def _to_a_side(piece: Record, x: float, y: float, dx: float, dy: float, entered:
     """How far a ray runs to either edge of this piece, were the piece endless."""
     if piece.turn == 0:
         cos, sin = piece.ends[0, 2], piece.ends[0, 3]
-        to_left, drift = (y - piece.ends[0, 1]) * cos - (x - piece.ends[0, 0]) * sin, dy * cos - dx * sin
+        to_left, drift = (
+            (y - piece.ends[0, 1]) * cos - (x - piece.ends[0, 0]) * sin,
+            dy * cos - dx * sin,
+        )
         return (math.copysign(piece.half_width, drift) - to_left) / drift if drift else math.inf
     x, y = x - piece.centre_x, y - piece.centre_y
     nearest = -(x * dx + y * dy)

@@ -41,16 +41,17 @@ class RacingWorld(World):
             Garage(self.library, self.cars[c], self.situations[c : c + 1], self.pointers[c])
             for c in range(frame.copies)
         ]
+        self._tables: Any = ()
         self._gather_tables()
 
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
         for copy, seed, setup in zip(copies.tolist(), seeds.tolist(), setups):
             self._line_up(copy, seed, setup)
-        engine.observe(*self._tables, copies, True)
+        engine.observe(copies, True, *self._tables)
 
     def step(self, recycle: bool) -> None:
         frame = self.frame
-        leaving = engine.tick(*self._tables, frame.active, self.commands, frame.drivers)
+        leaving = engine.tick(frame.active, self.commands, frame.drivers, *self._tables)
         if leaving < 0:
             name = next(n for n in frame.slots if frame.rows(n).stop > -1 - leaving)
             raise UsageError(
@@ -78,7 +79,7 @@ class RacingWorld(World):
     def watch(self, signal: str) -> None:
         if signal in tables.WANTED:
             self.wanted[tables.WANTED.index(signal)] = True
-            engine.observe(*self._tables, np.arange(self.frame.copies), False)
+            engine.observe(np.arange(self.frame.copies), False, *self._tables)
 
     def close(self) -> None:
         self.races["count"] = 0
@@ -86,17 +87,21 @@ class RacingWorld(World):
             self.garages.pop().close()
 
     def _present(self) -> Any:
-        return (np.arange(self.cars.shape[1]) < self.races["count"][:, None]) & (self.books["gone"] == 0)
+        return (np.arange(self.cars.shape[1]) < self.races["count"][:, None]) & (
+            self.books["gone"] == 0
+        )
 
     def _gather_tables(self) -> None:
         race = self.races, self.situations, self.cars, self.books, self.pointers
         track = self.atlas.pieces, self.atlas.profile
-        self._tables: Any = *race, *track, self.signals, self.wanted, self.frame.status
+        self._tables = *race, *track, self.signals, self.wanted, self.frame.status
 
     def _line_up(self, copy: int, seed: int, setup: Setup) -> None:
         spec, garage = setup.spec, self.garages[copy]
         starters = [
-            Starter(f"{name}_{serial}", group, serial, mix(mix(seed, stream(f"car {name}")), serial))
+            Starter(
+                f"{name}_{serial}", group, serial, mix(mix(seed, stream(f"car {name}")), serial)
+            )
             for name, group in setup.groups.items()
             for serial in range(group.count)
         ]
@@ -122,7 +127,7 @@ class RacingWorld(World):
             *(*place, length, spec.sensor_noise, 0),
         )
         self._open_books(copy, starters, [float(pose.distance) for pose in wanted], length)
-        engine.settle(*self._tables[:6], copy)
+        engine.settle(copy, *self._tables[:6])
         for car, starter in enumerate(starters):
             if starter.start.speed:
                 garage.launch(car, starter.start.speed)
@@ -133,10 +138,14 @@ class RacingWorld(World):
         name, index = driver["robot"], driver["index"]
         if index not in (indices := self.library.install.robots()[name]):
             listed = ", ".join(map(str, indices))
-            raise ScenarioError(f"{starter.name}: {name} has no car at index {index}, only at {listed}")
+            raise ScenarioError(
+                f"{starter.name}: {name} has no car at index {index}, only at {listed}"
+            )
         return Entry(name, index)
 
-    def _open_books(self, copy: int, starters: list[Starter], distances: list[float], length: float) -> None:
+    def _open_books(
+        self, copy: int, starters: list[Starter], distances: list[float], length: float
+    ) -> None:
         frame, garage = self.frame, self.garages[copy]
         self.books[copy] = 0
         books = self.books[copy, : len(starters)]
@@ -150,6 +159,7 @@ class RacingWorld(World):
         books["first_mark"] = np.maximum(distances, 0)
         books["touched_at"] = books["focused_at"] = -np.inf
         books["wheel_radius"] = garage.bodies["wheels"]["radius"].mean(axis=1)
+        books["body"] = garage.body_addresses()
         for car, robot in garage.robots.items():
             books["drive"][car] = robot.drive
         listed = [(s.group.range_degrees, s.serial) for s in starters]

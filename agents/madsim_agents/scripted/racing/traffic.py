@@ -7,12 +7,7 @@ from pydantic import Field
 
 from madsim.arrays import Floats
 from madsim.behaviour import GroupBehaviour
-from madsim_agents.scripted.racing.craft import (
-    clear_of_others,
-    cornering_speed,
-    following_speed,
-    outermost,
-)
+from madsim_agents.scripted.racing.craft import among_others, cornering_speed
 from madsim_agents.scripted.settings import non_negative, positive
 
 
@@ -27,17 +22,12 @@ class ConstantSpeed(GroupBehaviour):
 
     def act(self, cars: Any) -> dict[str, Floats]:
         lane, known = self.memory("lane"), self.memory("known")
-        if not known.all():
+        if np.count_nonzero(known) < len(known):
             new = known == 0
             lane[new] = cars.track_position[new] if self.position is None else self.position
             self.memory("chance")[new], known[:] = self.uniform()[new], 1
         speed = np.minimum(self.wanted_speed(cars), cornering_speed(cars, 0.7))
-        edge = outermost(cars, 1.3)
-        position = clear_of_others(cars, np.clip(self.wanted_position(cars), -edge, edge), self.headway)
-        return {
-            "target_position": position,
-            "target_speed": np.minimum(speed, following_speed(cars, position, self.headway)),
-        }
+        return among_others(cars, self.wanted_position(cars), speed, self.headway)
 
     def wanted_speed(self, cars: Any) -> Any:
         return self.speed

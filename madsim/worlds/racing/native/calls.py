@@ -3,9 +3,10 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.extending import intrinsic
 
+from madsim.arrays import kernel
 from madsim.worlds.racing.native import layouts
 
 STEP_SECONDS = 0.002
@@ -54,3 +55,27 @@ def segment_number(_: Any, segment: Any) -> Any:
         return builder.load(builder.inttoptr(field, _INT.as_pointer()), typ=_INT)
 
     return types.int32(types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _body_at(_: Any, address: Any) -> Any:
+    body = from_dtype(layouts.BODY)
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return builder.inttoptr(given[0], context.get_value_type(body))
+
+    return body(types.int64), emit
+
+
+@kernel()
+def pose_of(address: int) -> tuple[float, float, float]:
+    """A body's x, y and yaw."""
+    body = _body_at(address)
+    return body.x, body.y, body.yaw
+
+
+@kernel()
+def hold_at(address: int, x: float, y: float, yaw: float) -> None:
+    body = _body_at(address)
+    body.x, body.y, body.yaw = x, y, yaw
+    body.world_velocity[0] = body.world_velocity[1] = body.yaw_rate = 0

@@ -63,7 +63,12 @@ class Garage:
         assert self._bodies is not None
         return self._bodies
 
-    def enter(self, circuit: Circuit, entries: Sequence[Entry], laps: int) -> list[tuple[float, float]]:
+    def body_addresses(self) -> Ints:
+        return self.bodies.ctypes.data + self.bodies.itemsize * np.arange(len(self.bodies))
+
+    def enter(
+        self, circuit: Circuit, entries: Sequence[Entry], laps: int
+    ) -> list[tuple[float, float]]:
         """Clear the last race away, and return the length and width of each car of the next."""
         library, cars, situation = self.library, self.cars, self.situation
         with library.reading():
@@ -77,7 +82,10 @@ class Garage:
                 self._enter(i, entry, laps)
             files = cars["car_file"][: len(entries)].tolist()
             return [
-                (float(library.number(f, "Car", "body length")), float(library.number(f, "Car", "body width")))
+                (
+                    float(library.number(f, "Car", "body length")),
+                    float(library.number(f, "Car", "body width")),
+                )
                 for f in files
             ]
 
@@ -101,7 +109,11 @@ class Garage:
         """Give a settled car a speed, with its wheels, gear and engine to match."""
         car, body = self.cars[i], self.bodies[i]
         facing, wheels = np.array([math.cos(body["yaw"]), math.sin(body["yaw"])]), body["wheels"]
-        body["velocity"], body["facing"], body["world_velocity"] = (speed, 0), facing, speed * facing
+        body["velocity"], body["facing"], body["world_velocity"] = (
+            (speed, 0),
+            facing,
+            speed * facing,
+        )
         spins = speed / wheels["radius"]
         wheels["spin"], wheels["axle"], wheels["back"] = spins[:, None], spins, spins
         engine = spins[2] * car["ratios"][2 : car["gears"] + 1]
@@ -140,7 +152,11 @@ class Garage:
             robot = self.robots[i] = Robot(self.library, entry.name, entry.robot_index)
             robot.set_up(self._circuit.address, self.situation.ctypes.data)
             car["model"], car["skill"], car["car_file"] = robot.model, robot.skill, robot.car_file
-            car["robot"], car["robot_index"], car["robot_file"] = robot.name, robot.index, robot.file
+            car["robot"], car["robot_index"], car["robot_file"] = (
+                robot.name,
+                robot.index,
+                robot.file,
+            )
         self.library.read_setup(car["car_file"], self._addresses[i] + _FIELDS["pit_setup"], False)
 
     def _pose(self, i: int, pose: Pose) -> None:

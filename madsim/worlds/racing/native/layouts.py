@@ -10,12 +10,15 @@ from madsim.arrays import Array
 
 def _layout(size: int, **fields: tuple[int, Any]) -> np.dtype[Any]:
     offsets, formats = zip(*fields.values())
-    return np.dtype({"names": list(fields), "offsets": offsets, "formats": formats, "itemsize": size})
+    return np.dtype(
+        {"names": list(fields), "offsets": offsets, "formats": formats, "itemsize": size}
+    )
 
 
 def at(address: int, layout: np.dtype[Any], count: int = 1) -> Array:
     """TORCS's own memory, as an array. It is valid only until TORCS frees it."""
-    return np.frombuffer((ctypes.c_char * (layout.itemsize * count)).from_address(address), layout)
+    memory = (ctypes.c_char * (layout.itemsize * count)).from_address(address)
+    return np.frombuffer(memoryview(memory), layout)
 
 
 def offset(layout: np.dtype[Any], field: str) -> int:
@@ -64,8 +67,8 @@ SURFACE = _layout(20, friction=(16, "f4"))
 _WHEEL = _layout(384, spin=(156, "2f4"), radius=(280, "f4"), axle=(340, "f4"), back=(356, "f4"))
 BODY = _layout(
     3472, controls=(0, "i8"), car=(16, "i8"), wheels=(392, (_WHEEL, 4)), engine_speed=(2616, "f4"),
-    velocity=(2724, "2f4"), yaw=(2792, "f4"), world_velocity=(2796, "2f4"), facing=(2980, "2f4"),
-    damage=(3388, "i4"),
+    velocity=(2724, "2f4"), x=(2772, "f4"), y=(2776, "f4"), yaw=(2792, "f4"),
+    world_velocity=(2796, "2f4"), yaw_rate=(2816, "f4"), facing=(2980, "2f4"), damage=(3388, "i4"),
 )
 """The physics' own state of a car. A wheel's spin is kept four times over."""
 

@@ -37,7 +37,9 @@ class Library:
         self.install, self._shared = install, linker.load(install)
         self._circuits: dict[str, Circuit] = {}
         self._cars: dict[str, int] = {}
-        self._c_locale = linker.function(("newlocale", linker.libc), "pisp")(_ALL_CATEGORIES, b"C", 0)
+        self._c_locale = linker.function(("newlocale", linker.libc), "pisp")(
+            _ALL_CATEGORIES, b"C", 0
+        )
         self._use_locale = linker.function(("uselocale", linker.libc), "pp")
 
         self._read = self._function("_Z14GfParmReadFilePKci", "psi")

@@ -67,7 +67,11 @@ def _listing(libraries: list[str], search: str) -> bytes:
     symbol, hashes = bytes(24), struct.pack("<4I", 1, 1, 0, 0)
     symbol_at = _HEADER.size + 3 * _PART.size
     list_at, list_size = symbol_at + len(symbol + hashes), 16 * (len(entries) + 6)
-    entries += [(_SYMBOLS, symbol_at), (_SYMBOL_SIZE, len(symbol)), (_HASH, symbol_at + len(symbol))]
+    entries += [
+        (_SYMBOLS, symbol_at),
+        (_SYMBOL_SIZE, len(symbol)),
+        (_HASH, symbol_at + len(symbol)),
+    ]
     entries += [(_STRINGS, list_at + list_size), (_STRINGS_SIZE, len(strings)), (0, 0)]
 
     def part(kind: int, start: int, size: int, alignment: int) -> bytes:

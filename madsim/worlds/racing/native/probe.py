@@ -29,7 +29,9 @@ def stage_a_crash(install: Install) -> None:
     circuit = library.circuit("g-track-1")
     _expect("the track's size", [circuit.length, circuit.width], [2057.559, 15])
     _expect("the order of segments", (circuit.segments["number"] == np.arange(301)).all(), True)
-    _expect("the road's friction", 0.9 < min(circuit.frictions) <= max(circuit.frictions) < 1.5, True)
+    _expect(
+        "the road's friction", 0.9 < min(circuit.frictions) <= max(circuit.frictions) < 1.5, True
+    )
 
     cars, situation = np.zeros(2, layouts.CAR), np.zeros(1, layouts.SITUATION)
     garage = Garage(library, cars, situation, np.zeros(2, np.int64))
@@ -47,8 +49,11 @@ def stage_a_crash(install: Install) -> None:
             situation["state"] = layouts.RUNNING
             garage.launch(0, 30)
         update(situation.ctypes.data, ctypes.c_double(0.002), -1)
+    _expect("a body's heading", np.sin(garage.bodies["yaw"] - cars["yaw"]), 0)
     _expect("the crash's damage", cars["damage"] - garage.bodies["damage"], 0)
-    _expect("the crash", (cars["damage"] > 0) & (cars["contacts"] & layouts.HIT_SOMETHING > 0), True)
+    _expect(
+        "the crash", (cars["damage"] > 0) & (cars["contacts"] & layouts.HIT_SOMETHING > 0), True
+    )
 
 
 def main() -> None:

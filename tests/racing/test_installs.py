@@ -1,0 +1,157 @@
+"""Getting TORCS, refusing a foreign build, and running in other people's set-ups."""
+
+import functools
+import http.server
+import json
+import os
+import shutil
+import struct
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import madsim
+from madsim.worlds.racing import download, install
+from support import ROOT, needs_torcs
+
+RUN = ["-m", "madsim", "run", "race-solo", "--steps=100", "--json", "--seat=racer=torcs-robot"]
+
+
+def distance(*python, **environment):
+    done = subprocess.run(
+        [*python, *RUN], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)["metrics"]["distance"]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return madsim.run(
+        "race-solo", seats={"racer": "torcs-robot"}, overrides={"steps": 100}
+    ).metrics["distance"]
+
+
+@pytest.fixture
+def copy(tmp_path):
+    """Of the install, without its pictures."""
+    root, mine = install.located().root, tmp_path / "my torcs é"
+    for part in install.PROGRAMS, install.DATA:
+        shutil.copytree(
+            root / part, mine / part, ignore=shutil.ignore_patterns("*.rgb", "*.png", "*.ac*")
+        )
+    for plib in (root / install.PROGRAMS).parent.glob("libplib*.so.1"):
+        shutil.copy(plib, (mine / install.PROGRAMS).parent)
+    return mine
+
+
+def test_without_torcs_the_error_names_the_command(cli, tmp_path):
+    if install.Install(Path("/")).is_whole():
+        pytest.skip("apt has installed TORCS here")
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "MADSIM_TORCS": ""}
+    done = cli("run", "race-solo", env=environment)
+    assert (done.returncode, "run `madsim install torcs`" in done.stderr) == (2, True)
+    assert "race-solo" in cli("list", env=environment).stdout
+
+
+def test_another_platform_is_pointed_to_the_server(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    with pytest.raises(madsim.SimulatorError, match=r"this is Linux arm64.*`madsim serve`"):
+        download.install(print)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(None, "404"), (b"<html>", "cut short or changed")]
+)
+def test_a_bad_mirror_is_named_and_leaves_nothing(cli, tmp_path, content, message):
+    if content:
+        file = tmp_path / "pool/main" / next(iter(download.PACKAGES))
+        file.parent.mkdir(parents=True)
+        file.write_bytes(content)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as mirror:
+        threading.Thread(target=mirror.serve_forever, daemon=True).start()
+        settings = {
+            "XDG_CACHE_HOME": str(tmp_path),
+            "MADSIM_DEBIAN_MIRROR": f"http://127.0.0.1:{mirror.server_port}",
+        }
+        done = cli("install", "torcs", env=os.environ | settings)
+        mirror.shutdown()
+    assert (done.returncode, message in done.stderr, "MADSIM_DEBIAN_MIRROR" in done.stderr) == (
+        2,
+        True,
+        True,
+    )
+    assert not list((tmp_path / "madsim").iterdir())
+
+
+@needs_torcs
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda code: code + b"\0", None),
+        (
+            lambda code: code.replace(struct.pack("<I", 3472), struct.pack("<I", 3488)),
+            "a body's link",
+        ),
+        (lambda code: code[:4096] + bytes(len(code) - 4096), "is not laid out"),
+    ],
+    ids=["same layout", "larger bodies", "crashes"],
+)
+def test_an_unknown_build_is_probed(cli, copy, expected, change, message):
+    physics = copy / install.PROGRAMS / "modules/simu/simuv2.so"
+    physics.write_bytes(change(physics.read_bytes()))
+    done = cli(*RUN[2:], env=os.environ | {"MADSIM_TORCS": str(copy)})
+    if message:
+        assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    else:
+        summary = json.loads(done.stdout)
+        assert (summary["metrics"]["distance"], summary["versions"]["torcs"][:6]) == (
+            expected,
+            "probed",
+        )
+
+
+@needs_torcs
+def test_a_decimal_comma_changes_nothing(expected, tmp_path):
+    if not Path("/usr/share/i18n/locales/de_DE").exists():
+        pytest.skip("needs the package locales")
+    subprocess.run(
+        ["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True
+    )
+    Path("sitecustomize.py").write_text(
+        "import locale\nlocale.setlocale(locale.LC_ALL, '')\nassert locale.str(0.5) == '0,5'\nopen('set', 'w')\n"
+    )
+    assert (
+        distance(sys.executable, LOCPATH=str(tmp_path), LC_ALL="de_DE.UTF-8", PYTHONPATH=".")
+        == expected
+    )
+    assert Path("set").exists()
+
+
+@needs_torcs
+def test_debians_own_python_has_no_clash_with_its_expat(expected):
+    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    if not Path("/usr/bin", version).exists():
+        pytest.skip(f"needs Debian's {version}")
+    folders = [
+        ROOT,
+        ROOT / "agents",
+        *(each for each in sys.path if each.endswith("site-packages")),
+    ]
+    Path("sitecustomize.py").write_text(
+        f"import site\nfor each in {list(map(str, folders))}: site.addsitedir(each)\n"
+    )
+    assert distance(f"/usr/bin/{version}", PYTHONPATH=".", DISPLAY="") == expected
+
+
+@needs_torcs
+def test_it_needs_no_privilege_and_writes_nothing_to_the_install(copy, expected):
+    """Root stays the owner of the files, but without its capabilities cannot write these."""
+    subprocess.run(["chmod", "-R", "a-w", copy], check=True)
+    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+    assert distance(*powerless, sys.executable, MADSIM_TORCS=str(copy)) == expected
+    subprocess.run(["chmod", "-R", "u+w", copy], check=True)
