@@ -1,10 +1,18 @@
-description: From the back of the grid, one car must pass a blocker and two steady cars.
-world: {kind: torcs, track: g-track-1, laps: 2}
+description: One car must pass two steady cars and then a blocker, and ends when it leads.
+world: {kind: torcs, track: g-track-1, laps: 3}
 control: [racer]
 groups:
-  steady: {count: 2, races: false, behaviour: {kind: constant-speed, speed: 25}}
-  blocker: {races: false, behaviour: blocker}
   racer:
+    start: {distance: 0, speed: 25}
     observe: [angle, ranges, track_position, speed, lateral_speed, vertical_speed, opponents]
     reward: {progress: 1, overtook: 50, leading: 200, damage_taken: -0.1}
     end: [leading, backwards, stalled]
+  steady:
+    count: 2
+    races: false
+    behaviour: {kind: constant-speed, speed: 25}
+    start: {distance: 40, spacing: 40, position: 0.3, alternate: true, speed: 25}
+  blocker:
+    races: false
+    behaviour: blocker
+    start: {distance: 130, speed: 25}

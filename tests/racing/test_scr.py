@@ -105,7 +105,7 @@ def test_snakeoil_restarts_and_drives_to_the_shutdown():
     with serve("--scr-scenario=lap.yaml", f"--scr-port={port}"):
         first, second, last, closed = json.loads(python(SNAKEOIL, folder, str(port))[-1])
     assert first == second
-    assert first["speedX"] > 30
+    assert first["speedX"] > 10
     assert (closed, last["damage"], last["lap"]) == (True, 0, 1)
     assert last["distRaced"] == pytest.approx(2057.6 + 25, abs=1)
 

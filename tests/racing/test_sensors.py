@@ -88,7 +88,7 @@ def test_opponents_and_neighbours_are_where_the_cars_are():
 
 def test_the_focus_rests_for_a_second_and_ranges_are_blind_off_the_track():
     watcher, seen = spy(
-        "focus", "ranges", "off_track", "height", action={"focus": 0, "throttle": 0.4, "steer": 0.2}
+        "focus", "ranges", "off_track", "height", action={"focus": 0, "throttle": 0.6, "steer": 0.4}
     )
     madsim.run("race-solo", seats={"racer": watcher}, overrides={"steps": 250})
     assert [tick for tick, each in enumerate(seen[:110]) if each["focus"][0] > 0] == [1, 51, 101]

@@ -30,11 +30,16 @@ def cornering_speed(cars: Any, boldness: float) -> Floats:
     return _cornering_speed(cars.curvatures, cars.crests, cars.speed, boldness * cars.grip)
 
 
-def among_others(cars: Any, position: Floats, speed: Floats, headway: float) -> dict[str, Floats]:
-    """The targets nearest to these that cut across nobody, and leave room to stop."""
+def among_others(
+    cars: Any, position: Floats, speed: Floats, headway: float, ruthless: bool = False
+) -> dict[str, Floats]:
+    """The targets nearest to these that cut across nobody, and leave room to stop.
+
+    A `ruthless` driver cuts across a car behind that has just the room to brake.
+    """
     motion = cars.track_position, cars.track_width, cars.speed, cars.grip
     position, speed = position.copy(), speed.copy()
-    _give_way(position, speed, cars.cars_ahead, cars.cars_behind, *motion, headway)
+    _give_way(position, speed, cars.cars_ahead, cars.cars_behind, *motion, headway, ruthless)
     return {"target_position": position, "target_speed": speed}
 
 
@@ -57,13 +62,15 @@ def _cornering_speed(curvatures: Floats, crests: Floats, speeds: Floats, grips: 
 
 @kernel()
 def _clear_shift(
-    shift: float, ahead: Floats, behind: Floats, speed: float, headway: float
+    shift: float, ahead: Floats, behind: Floats, speed: float, headway: float, ruthless: bool
 ) -> float:
     left, right = math.inf, -math.inf
     for k in range(2 * len(ahead)):
         other = ahead[k] if k < len(ahead) else behind[k - len(ahead)]
         leader, follower = (other[_SPEED], speed) if k < len(ahead) else (speed, other[_SPEED])
         needed = 3 + headway * follower + max(follower**2 - leader**2, 0) / (2 * _BRAKING)
+        if ruthless and k >= len(ahead):
+            needed = 1.5 + max(follower - leader, 0) ** 2 / (2 * _BRAKING)
         in_line = other[_GAP] > 0 and abs(other[_TO_LEFT]) < PASSING_ROOM - 0.6
         if other[_GAP] < needed and not in_line:
             if other[_TO_LEFT] > 0:
@@ -91,15 +98,19 @@ def _following_speed(
     return math.sqrt(least)
 
 
-@kernel("void(f8[::1], f8[::1], f8[:, ::1], f8[:, ::1], f8[::1], f8[::1], f8[::1], f8[::1], f8)")
+@kernel(
+    "void(f8[::1], f8[::1], f8[:, ::1], f8[:, ::1], f8[::1], f8[::1], f8[::1], f8[::1], f8, b1)"
+)
 def _give_way(
     wanted: Floats, wanted_speeds: Floats, all_ahead: Floats, all_behind: Floats,
-    positions: Floats, widths: Floats, speeds: Floats, grips: Floats, headway: float,
+    positions: Floats, widths: Floats, speeds: Floats, grips: Floats, headway: float, ruthless: bool,
 ) -> None:  # fmt: skip
     for car, position in enumerate(positions):
         ahead, behind = all_ahead[car].reshape(-1, 3), all_behind[car].reshape(-1, 3)
         half, speed = widths[car] / 2, speeds[car]
-        shift = _clear_shift((wanted[car] - position) * half, ahead, behind, speed, headway)
+        shift = _clear_shift(
+            (wanted[car] - position) * half, ahead, behind, speed, headway, ruthless
+        )
         wanted[car] = clipped(position + shift / half, 1.2 / half - 1, 1 - 1.2 / half)
         safe = _following_speed((wanted[car] - position) * half, ahead, speed, grips[car], headway)
         wanted_speeds[car] = min(wanted_speeds[car], safe)

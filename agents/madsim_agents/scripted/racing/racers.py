@@ -1,6 +1,6 @@
 """Drivers that race."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Racer(GroupBehaviour):
     boldness: Annotated[float, positive("The share of the road's grip that it counts on.")] = 1.35
     top_speed: Annotated[float, positive("m/s.")] = 100.0
 
+    ruthless: ClassVar[bool] = False
+
     def act(self, cars: Any) -> dict[str, Floats]:
         # Off the road or sideways, it slows until it has found its way back.
         astray = cars.off_track | (np.abs(cars.angle) > 0.6)
@@ -30,7 +32,11 @@ class Racer(GroupBehaviour):
             cornering_speed(cars, self.boldness), np.where(astray, 8, self.top_speed)
         )
         return among_others(
-            cars, past_others(cars, self.wanted_position(cars), speed), speed, _HEADWAY
+            cars,
+            past_others(cars, self.wanted_position(cars), speed),
+            speed,
+            _HEADWAY,
+            self.ruthless,
         )
 
     def wanted_position(self, cars: Any) -> Floats:
@@ -43,6 +49,7 @@ class Blocker(Racer):
 
     boldness = 0.85
     top_speed = 40.0
+    ruthless = True
     mirror: Annotated[float, positive("It defends against a car this near, m.")] = 35.0
 
     def wanted_position(self, cars: Any) -> Floats:
