@@ -13,7 +13,7 @@ from madsim.worlds.interface import World, WorldSpec
 class Dots(WorldSpec):
     """An episode ends when any dot passes the goal."""
 
-    batched: ClassVar = True
+    max_copies: ClassVar = 1000
     default_state: ClassVar = ["progress"]
 
     goal: float = 3.0

@@ -23,10 +23,7 @@ from madsim.simulation.commands import numbers
 from madsim.simulation.ledger import Metrics
 from madsim.simulation.loop import can_batch
 
-MAX_COPIES = 65_536
 MAX_SEPARATE_COPIES = 256
-AGENTS_A_THREAD = 3072
-"""With fewer, a thread mostly waits for Python's lock."""
 
 Infos = dict[str, dict[str, Array]]
 Done = TypeVar("Done")
@@ -177,13 +174,13 @@ class VectorEnv:
 
 def _spans(scenario: Scenario, copies: int, threads: int | None) -> list[list[range]]:
     """For each thread, the copies of each of its games."""
-    batched = can_batch(scenario)
-    limit = MAX_COPIES if batched else MAX_SEPARATE_COPIES
+    batched, world = can_batch(scenario), scenario.plan.world
+    limit = world.max_copies if batched else MAX_SEPARATE_COPIES
     if not isinstance(copies, int | np.integer) or not 1 <= copies <= limit:
         raise UsageError(f"copies must be from 1 to {limit} for this scenario, not {copies!r}")
     if threads is None:
         agents = copies * sum(map(scenario.capacity, scenario.plan.groups))
-        threads = max(1, min(len(os.sched_getaffinity(0)), agents // AGENTS_A_THREAD))
+        threads = max(1, min(len(os.sched_getaffinity(0)), agents // world.agents_a_thread))
     elif not isinstance(threads, int | np.integer) or threads < 1:
         raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
     if not batched:

@@ -31,7 +31,7 @@ def can_batch(scenario: Scenario) -> bool:
         return members or keys[0] in ("world", "steps")
 
     drawn = (distribution.keys for distribution in scenario.distributions)
-    return world.batched and not scenario.longest_warmup and all(map(for_the_world, drawn))
+    return world.max_copies > 1 and not scenario.longest_warmup and all(map(for_the_world, drawn))
 
 
 def checked_seed(seed: object) -> int:

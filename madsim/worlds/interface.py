@@ -31,8 +31,10 @@ class WorldSpec(Settings):
     """A world's settings, and all that is known of it without starting the simulator."""
 
     members: ClassVar[type[Members]] = Members
-    batched: ClassVar[bool] = False
-    """One `World` can hold many copies."""
+    max_copies: ClassVar[int] = 1
+    """How many one process can hold. Above 1, a `World` holds many."""
+    agents_a_thread: ClassVar[int] = 3072
+    """With fewer, a thread that steps them mostly waits for Python's lock."""
     default_state: ClassVar[Sequence[str]]
     """The signals in `state()`. A run's summary charts the first."""
     caveats: ClassVar[Mapping[str, str]] = {}

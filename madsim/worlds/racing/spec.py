@@ -80,7 +80,8 @@ class Racing(WorldSpec):
     """Car racing on the physics, tracks, cars and robots of stock TORCS."""
 
     members: ClassVar[type[Members]] = Cars
-    batched: ClassVar[bool] = True
+    max_copies: ClassVar[int] = 1024  # each maps a library, and a process has only so many maps
+    agents_a_thread: ClassVar[int] = 32
     default_state: ClassVar[tuple[str, ...]] = (
         "speed",
         "distance_from_start",

@@ -31,7 +31,7 @@ Across = Annotated[float, Field(ge=-1, le=1)]
 class Soccer(WorldSpec):
     """Half Field Offense, on an engine that follows HFO's server cycle for cycle."""
 
-    batched: ClassVar[bool] = True
+    max_copies: ClassVar[int] = 65_536
     default_state: ClassVar[tuple[str, ...]] = (
         "ball_distance",
         "x",

@@ -32,7 +32,7 @@ class Helios(Driver):
 class Hfo(Soccer):
     """Half Field Offense on the real server, from your own install."""
 
-    batched: ClassVar[bool] = False
+    max_copies: ClassVar[int] = 1
     caveats: ClassVar[Mapping[str, str]] = {
         "replay": "HFO cannot replay its noise: a seed fixes only where its run's episodes start.",
         "last_observation": "HFO gives no last observation: madsim works it out from the last"
