@@ -6,6 +6,8 @@ import resource
 import time
 from typing import Any
 
+import zmq
+
 from madsim.envs.game import Game
 from madsim.errors import MadsimError
 from madsim.wire.framing import pack, pack_plain, unpack
@@ -20,6 +22,7 @@ MAX_MEMORY = 4 * 2**30
 REPORT_SECONDS = 0.1
 RATE_SECONDS = 1.0
 AWAKE_SECONDS = 0.001
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 
 
 class Worker:
@@ -57,12 +60,16 @@ class Worker:
         """
         begin = time.monotonic()
         awake_until = begin + min(seconds, AWAKE_SECONDS) * self._quick
-        while time.monotonic() < awake_until and not self.socket.poll(0):
+        while time.monotonic() < awake_until and not self._has_mail():
             os.sched_yield()
-        heard = bool(self.socket.poll(seconds * 1000))
+        heard = self._has_mail() or bool(seconds and self.socket.poll(seconds * 1000))
         if seconds:
             self._quick = time.monotonic() - begin < AWAKE_SECONDS
         return heard
+
+    def _has_mail(self) -> bool:
+        """Far quicker than `poll(0)`."""
+        return bool(self.socket.get(_EVENTS) & _READABLE)
 
     def _hear(self, client: int, data: bytes | None) -> None:
         """Without `data`, the server has given the client up."""
