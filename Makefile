@@ -21,6 +21,7 @@ lint: setup
 
 bench: setup
 	$(INSTALL) --editable '.[bench]'
+	$(BIN)/python benchmarks/results.py
 	$(BIN)/python benchmarks/traffic.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/soccer.py
