@@ -43,6 +43,8 @@ class Action:
     idle: str | None = None
     """The signal whose value, given as this action, changes nothing. Without one, 0 does."""
     excludes: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    """The actions without which it means nothing."""
     mask: str | None = None
     """The signal that says which of a choice's options can have an effect."""
     highs: Mapping[str, float] = field(default_factory=dict)

@@ -65,6 +65,8 @@ def _listed(value: object) -> object:
 
 
 File = Annotated[Path, BeforeValidator(_file)]
+LISTED = object()
+"""Marks text that is checked against a list of names, and so is safe from a server's client."""
 OneOrMore = BeforeValidator(_listed)
 
 
@@ -95,7 +97,8 @@ class Settings(BaseModel):
             kind = cls.model_fields[key].annotation
             if isinstance(value, bool) and kind in (int, float, int | None, float | None):
                 raise Mistake(f"expected a number, not {str(value).lower()}", key)
-            free_text = kind in (str, str | None, Any) and key not in ("kind", "signal")
+            listed = key in ("kind", "signal") or LISTED in cls.model_fields[key].metadata
+            free_text = kind in (str, str | None, Any) and not listed
             if isinstance(value, Untrusted) and free_text:
                 raise Mistake("a client cannot set free text on the server", key)
             if isinstance(value, str | Path) and kind in (Path, Path | None):

@@ -1,6 +1,7 @@
 """madsim doctor"""
 
 import json
+import sys
 from typing import Any
 
 import typer
@@ -12,17 +13,15 @@ def command(as_json: options.Json = False) -> None:
     """Say which simulators work here, and how to mend those that do not."""
     from madsim import plugins
 
-    findings = {name: _examine(name) for name in plugins.registered("world")}
+    findings = {}
+    for name in plugins.registered("world"):
+        print(f"trying {name}, which may have to compile first", file=sys.stderr)
+        finding = findings[name] = _examine(name)
+        versions = ", ".join(f"{part} {number}" for part, number in finding["versions"].items())
+        if not as_json:
+            print(f"{name}: {finding['problem'] or f'works ({versions})'}", flush=True)
     if as_json:
         print(json.dumps(findings))
-    else:
-        for name, finding in findings.items():
-            versions = ", ".join(f"{part} {number}" for part, number in finding["versions"].items())
-            print(
-                f"{name}: works ({versions})"
-                if finding["works"]
-                else f"{name}: {finding['problem']}"
-            )
     if not any(finding["works"] for finding in findings.values()):
         raise typer.Exit(1)
 

@@ -56,5 +56,8 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         """The metrics of the episode so far, as `madsim.run` gives them."""
         return self.env.metrics()
 
+    def world_state(self) -> Any:
+        return self.env.world_state()
+
     def close(self) -> None:
         self.env.close()

@@ -1,5 +1,6 @@
 """The PettingZoo face."""
 
+import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -70,6 +71,10 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], Infos]:
+        # PettingZoo wants unknown options ignored, but a misspelt state would be a wrong episode.
+        for key in (key for key in options or () if key != "state"):
+            if difflib.get_close_matches(str(key).lower(), ["state"], cutoff=0.75):
+                raise UsageError(unknown("option", key, ["state"]))
         self.agents = []
         observations, _, _, _, infos = self._reset(seed, (options or {}).get("state"))
         if seed is not None:

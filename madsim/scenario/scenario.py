@@ -137,6 +137,7 @@ def _explained(error: Any) -> str:
     message = error["msg"].replace("Input should be", "expected").replace("a valid ", "a ")
     message = message.partition(", unable to")[0].partition(", got a")[0]
     message = message.replace("a integer", "a whole number").replace("dictionary", "map")
+    message = message.replace("tuple", "list")
     if isinstance(given, dict) and len(given) == 1:
         return f"{message}; a random value is {{uniform: [low, high]}} or {{choice: [...]}}"
     return f"{message}, not {'nothing' if given is None else f'{given!r:.60}'}"

@@ -94,8 +94,9 @@ class Plan(Settings):
     def _check_group(self, name: str, group: Group) -> None:
         actions, signals = self.world.actions(), self.world.signals()
         for action in group.act:
-            if group.act.count(action) > 1 or set(actions[action].excludes) & set(group.act):
-                raise Mistake(f"{action} clashes with another of these", "groups", name, "act")
+            repeated = [action] * (group.act.count(action) > 1)
+            for other in repeated or set(actions[action].excludes) & set(group.act):
+                raise Mistake(f"{action} clashes with {other}", "groups", name, "act")
         for action in group.action_noise:
             if actions[action].discrete:
                 raise Mistake("a choice takes no noise", "groups", name, "action_noise", action)

@@ -22,6 +22,11 @@ class CommandWriter:
     def __init__(self, group: "Group", frame: Frame) -> None:
         self.group, self.rules = group, {}
         self.actions = {name: action.of(group.name) for name, action in frame.actions.items()}
+        self._needs = [
+            (name, frame.command_columns[name].start, other, frame.command_columns[other].start)
+            for name, action in self.actions.items()
+            for other in action.needs
+        ]
         for name, action in self.actions.items():
             taken = [frame.command_columns[other].start for other in (name, *action.excludes)]
             rule = [taken[0], action.size, action.low, action.high, action.discrete, *taken]
@@ -58,6 +63,11 @@ class CommandWriter:
             return np.concatenate([self._one(name, v, row, size) for v, row in zip(values, rows)])
         return array.ravel()
 
+    def require_whole(self, table: Floats, rows: Ints) -> None:
+        for name, column, other, needed in self._needs:
+            for row in rows[np.isnan(table[rows, needed]) > np.isnan(table[rows, column])].tolist():
+                raise self.error(row, f"{name} is given without {other}; return a dict of both")
+
     def error(self, row: int, problem: str) -> ActionError:
         return ActionError(f"{self.group.agent_name(row)}, {self.group.moment(row)}: {problem}")
 
@@ -89,9 +99,9 @@ class CommandWriter:
             return self.error(row, f"{name} must be a finite number, not {shown}")
         if action.discrete and not set(values) <= set(range(int(action.low), int(action.high) + 1)):
             choices = f"a whole number from {action.low:g} to {action.high:g}"
-            return self.error(row, f"{name} must be {choices}, not {shown}")
-        clashes = " or ".join((name, *action.excludes))
-        return self.error(row, f"{name} is given, but so is {clashes} already")
+            return self.error(row, f"{name} must be {choices}, not {shown} ({action.description})")
+        clashes = "".join(f", or together with {other}" for other in action.excludes)
+        return self.error(row, f"{name} is given twice{clashes}")
 
 
 def numbers(values: Any) -> Floats | None:

@@ -111,6 +111,7 @@ class Group:
             if len(seat.followed):
                 for part in seat.parts:
                     part.act(seat)
+                self.writer.require_whole(self.commands, seat.played)
         if self.settings.action_noise:
             add_action_noise(self)
         if self.delay:

@@ -52,8 +52,8 @@ def test_every_recorded_race_is_matched():
 
 
 def test_every_robot_drives_beside_its_twin_and_prints_nothing(capfd):
-    for name, indices in located().robots().items():
-        scenario = race(250, twins={"count": 2, "behaviour": robot(name, indices[-1])})
+    for name in located().robots():
+        scenario = race(250, twins={"count": 2, "behaviour": robot(name, None)})
         assert madsim.run(scenario).metrics["distance"] > 20, name
     assert capfd.readouterr().out == ""
 
@@ -215,6 +215,8 @@ def test_a_race_that_nobody_finishes_is_cut_off():
             {"groups.racer.start": [{"distance": 2}, {"distance": -1}, {}]},
             "racer_0 and racer_1 overlap",
         ),
+        ({"groups.racer.count": 207}, "grid has no room for racer_20"),
+        ({"groups.racer.start": {"angle": 90}}, "expected radians"),
         ({"groups.racer.count": 501}, "limit of 500 cars"),
         ({"groups.racer.act": ["steer", "target_position"]}, "clashes"),
     ],

@@ -68,6 +68,14 @@ NOISY = {
         ("merge", {"overrides": {"steps": 900, "groups.av.share": 0.02} | NOISY}),
         ("town", {"overrides": {"steps": 40}}),
         pytest.param("race-traffic", {"overrides": {"steps": 100}}, marks=needs_torcs),
+        pytest.param(
+            "race-multi",
+            {
+                "overrides": {"steps": 50, "world.track": "forza", "groups.racer.car": "p406"},
+                "seats": {"racer_0": {"kind": "torcs-robot", "robot": "tita"}},
+            },
+            marks=needs_torcs,
+        ),
         ("soccer-2v2", {"overrides": {"history": 1}}),
         ("soccer-2v1", {"control": "all", "fixed": True, "flat": True}),
     ],

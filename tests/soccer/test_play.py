@@ -63,6 +63,32 @@ def test_a_behaviour_for_one_agent_can_call_the_skills():
     assert figures("soccer-1v0", 10, offense=Striker).metrics["goal_rate"] == 1
 
 
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda me: skills.go_to(me, (40, 10)), "a point is a complex number"),
+        (lambda me: skills.pass_to(me, me.teammates[:, 0]), "a point is a complex number"),
+        (lambda me: DASH, "offense_0, step 0: kind is given without parameters"),
+        (skills.catch, "in the defence, 4 catch"),
+    ],
+)
+def test_a_slip_in_a_behaviour_is_no_silent_action(act, message):
+    class Slip(madsim.GroupBehaviour):
+        def act(self, agents):
+            return act(agents)
+
+    with pytest.raises(madsim.MadsimError, match=message):
+        figures("soccer-2v0", 1, offense=Slip)
+
+
+def test_a_misspelt_state_is_not_ignored():
+    with (
+        madsim.parallel_env("soccer-1v0") as env,
+        pytest.raises(madsim.UsageError, match="did you mean 'state'"),
+    ):
+        env.reset(options={"states": {}})
+
+
 def test_the_default_reward_is_approach_touch_advance_and_goal():
     with madsim.parallel_env(match(noise=False)) as env:
         placed(env, (49, 0), (47.5, 0))

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from madsim.behaviour import Driver
 from madsim.errors import SimulatorError, unknown
 from madsim.quantities import Action, Metric, Signal
-from madsim.settings import Mistake, OneOrMore, Settings
+from madsim.settings import LISTED, Mistake, OneOrMore, Settings
 from madsim.worlds.frame import Frame
 from madsim.worlds.interface import Members, Progress, World, WorldSpec
 from madsim.worlds.racing import catalogue
@@ -36,9 +36,20 @@ def _for_each_car(value: Any) -> Any:
     return value if isinstance(value, list) and value and isinstance(value[0], list) else [value]
 
 
+def _one_for_each_finder(degrees: list[float]) -> list[float]:
+    if len(degrees) != catalogue.RANGES:
+        raise Mistake(f"expected {catalogue.RANGES} angles, not {len(degrees)}")
+    return degrees
+
+
+def _in_radians(angle: float) -> float:
+    if abs(angle) > 3.1416:
+        raise Mistake(f"expected radians from −π to π, not {angle:g}")
+    return angle
+
+
 Angles = Annotated[
-    list[Annotated[float, Field(ge=-180, le=180)]],
-    Field(min_length=catalogue.RANGES, max_length=catalogue.RANGES),
+    list[Annotated[float, Field(ge=-180, le=180)]], AfterValidator(_one_for_each_finder)
 ]
 
 
@@ -47,8 +58,12 @@ class TorcsRobot(Driver):
 
     world: ClassVar[str] = "torcs"
 
-    robot: Annotated[str, _installed("robot"), Field(description="Its module's name.")] = "berniw"
-    index: Annotated[int, Field(ge=0, le=10, description="Which of its cars.")] = 3
+    robot: Annotated[str, LISTED, _installed("robot"), Field(description="Its module's name.")] = (
+        "berniw"
+    )
+    index: Annotated[
+        int | None, Field(ge=0, le=10, description="Which of its cars; by default 3, or its first.")
+    ] = None
 
 
 class Start(Settings):
@@ -56,7 +71,7 @@ class Start(Settings):
     """Metres past the line. Without one, the next place on the grid."""
     position: float | None = Field(default=None, ge=-1, le=1)
     speed: float = Field(default=0, ge=0, le=100)
-    angle: float = Field(default=0, ge=-3.1416, le=3.1416)
+    angle: Annotated[float, AfterValidator(_in_radians)] = 0
     spacing: float = Field(default=30, ge=-1e4, le=1e4)
     """How much further on each later car of the group starts."""
     alternate: bool = False
@@ -67,7 +82,7 @@ class Start(Settings):
 
 
 class Cars(Members):
-    car: Annotated[str, _installed("car")] = "car1-trb1"
+    car: Annotated[str, LISTED, _installed("car")] = "car1-trb1"
     start: Annotated[list[Start], OneOrMore, Field(min_length=1)] = [Start()]  # noqa: RUF012
     races: bool = True
     """The episode ends when no such car is left. Other cars have no last lap."""
@@ -89,7 +104,7 @@ class Racing(WorldSpec):
         "angle",
     )
 
-    track: Annotated[str, _installed("track")] = "g-track-1"
+    track: Annotated[str, LISTED, _installed("track")] = "g-track-1"
     """One of `madsim list choices torcs`."""
     laps: int | None = Field(default=3, ge=1, le=1000)
     """A car that has done them leaves. Null is no limit."""

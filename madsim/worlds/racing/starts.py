@@ -49,6 +49,11 @@ def poses_of(
                 distance=pose.distance + along * start.spread,
                 to_right=pose.to_right + across * start.position_spread * circuit.width / 2,
             )
+        if start.distance is None and -pose.distance > circuit.length - 5:
+            raise ScenarioError(
+                f"this track's grid has no room for {starter.name}; use a longer track, or a"
+                " `start` with a `distance` and a closer `spacing`"
+            )
         poses.append(pose._replace(heading=-start.angle))
     return poses
 

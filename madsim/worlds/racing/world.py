@@ -23,6 +23,7 @@ from madsim.worlds.racing.track import Atlas
 _SLOWEST, _GRACE_SECONDS = 5.0, 30.0
 """Without `steps`, a race is cut off when a car at so many m/s would have finished."""
 _FULL_TANK_LAPS = 1000
+_USUAL_INDEX = 3
 
 
 class RacingWorld(World):
@@ -56,7 +57,8 @@ class RacingWorld(World):
             name = next(n for n in frame.slots if frame.rows(n).stop > -1 - leaving)
             raise UsageError(
                 f"{name}_{self.signals['serial'][-1 - leaving]:.0f}: a TORCS robot drives alone,"
-                " and cannot take or leave a seat in mid-episode"
+                " and cannot take or leave a seat in mid-episode, as at a warm-up's end; to race"
+                " with a warm-up, make it the group's `behaviour`"
             )
         if leaving:
             towed = self.cars["state"] & layouts.OUT_OF_THE_RACE != 0
@@ -136,7 +138,10 @@ class RacingWorld(World):
         if (driver := setup.driver_of(starter.name)) is None:
             return Entry(starter.group.car)
         name, index = driver["robot"], driver["index"]
-        if index not in (indices := self.library.install.robots()[name]):
+        indices = self.library.install.robots()[name]
+        if index is None:
+            index = _USUAL_INDEX if _USUAL_INDEX in indices else indices[0]
+        if index not in indices:
             listed = ", ".join(map(str, indices))
             raise ScenarioError(
                 f"{starter.name}: {name} has no car at index {index}, only at {listed}"

@@ -86,15 +86,21 @@ COLUMN = {name: span.start for name, span in columns_of(COMMON_SIGNALS | signals
 ACTIONS = {
     "kind": Action(
         "",
-        "0 dash, 1 turn, 2 tackle, 3 kick, 4 catch.",
+        "0 dash, 1 turn, 2 tackle, 3 kick and, in the defence, 4 catch.",
         0,
         4,
         discrete=True,
+        needs=("parameters",),
         mask="action_mask",
         highs={OFFENSE: 3},
     ),
     "parameters": Action(
-        "", "Dash power and direction, turn, tackle, kick power and direction.", -1, 1, size=6
+        "",
+        "Dash power and direction, turn, tackle, kick power and direction.",
+        -1,
+        1,
+        size=6,
+        needs=("kind",),
     ),
 }
 

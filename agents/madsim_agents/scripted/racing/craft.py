@@ -103,7 +103,8 @@ def _following_speed(
 )
 def _give_way(
     wanted: Floats, wanted_speeds: Floats, all_ahead: Floats, all_behind: Floats,
-    positions: Floats, widths: Floats, speeds: Floats, grips: Floats, headway: float, ruthless: bool,
+    positions: Floats, widths: Floats, speeds: Floats, grips: Floats, headway: float,
+    ruthless: bool,
 ) -> None:  # fmt: skip
     for car, position in enumerate(positions):
         ahead, behind = all_ahead[car].reshape(-1, 3), all_behind[car].reshape(-1, 3)

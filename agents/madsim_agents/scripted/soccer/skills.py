@@ -40,13 +40,21 @@ def choose(condition: Any, first: Move, second: Move) -> Move:
     }
 
 
+def stand(me: Any) -> Move:
+    return _move(me, r.TURN, {})
+
+
 def turn_to(me: Any, target: Any) -> Move:
-    return _move(me, r.TURN, {r.TURN_ANGLE: _bearing(me, target - position(me))})
+    return _move(me, r.TURN, {r.TURN_ANGLE: _bearing(me, _point(target) - position(me))})
 
 
 def go_to(me: Any, target: Any) -> Move:
     """Run there and stop. Over the last metres it sidesteps, which is quicker than turning."""
-    way = target - position(me) - (me.vx + 1j * me.vy) * r.CYCLE_SECONDS / (1 - r.PLAYER_DECAY)
+    way = (
+        _point(target)
+        - position(me)
+        - (me.vx + 1j * me.vy) * r.CYCLE_SECONDS / (1 - r.PLAYER_DECAY)
+    )
     distance, bearing = np.abs(way), _bearing(me, way)
     dash = _move(me, r.DASH, {r.DASH_POWER: np.minimum(distance, 1), r.DASH_ANGLE: bearing})
     astray = np.abs(bearing) * np.pi > np.maximum(0.2, np.arctan2(0.6, distance))
@@ -84,7 +92,7 @@ def velocity_after_kick(me: Any, aim: Any, pace: Any) -> Array:
 
 def kick_to(me: Any, target: Any, speed: Any) -> Move:
     """Send the ball straight at the target at `speed` m/s, or as near to that speed as can be."""
-    aim = np.exp(1j * np.angle(target - ball(me)))
+    aim = np.exp(1j * np.angle(_point(target) - ball(me)))
     push = velocity_after_kick(me, aim, speed * r.CYCLE_SECONDS) - _ball_velocity(me)
     power = 2 * np.abs(push) / _force(me) - 1
     return _move(me, r.KICK, {r.KICK_POWER: power, r.KICK_ANGLE: _bearing(me, push)})
@@ -97,7 +105,7 @@ def dribble(me: Any, target: Any = GOAL, speed: Any = 12.0) -> Move:
 
 def pass_to(me: Any, target: Any) -> Move:
     """Kick so that the ball still rolls at a runner's speed when it gets there."""
-    lost = np.abs(target - ball(me)) * (1 - r.BALL_DECAY)
+    lost = np.abs(_point(target) - ball(me)) * (1 - r.BALL_DECAY)
     return kick_to(me, target, (1.1 + lost) / r.CYCLE_SECONDS)
 
 
@@ -113,11 +121,18 @@ def shoot(me: Any) -> Move:
 
 
 def tackle(me: Any, target: Any) -> Move:
-    return _move(me, r.TACKLE, {r.TACKLE_ANGLE: _bearing(me, target - ball(me))})
+    return _move(me, r.TACKLE, {r.TACKLE_ANGLE: _bearing(me, _point(target) - ball(me))})
 
 
 def catch(me: Any) -> Move:
     return _move(me, r.CATCH, {})
+
+
+def _point(target: Any) -> Any:
+    """A pair, or an x alone, would pass for points on the pitch's middle line."""
+    if not np.iscomplexobj(target):
+        raise TypeError(f"a point is a complex number such as 40 + 10j, not {target!r:.60}")
+    return target
 
 
 def _ball_velocity(me: Any) -> Array:
