@@ -206,7 +206,10 @@ def test_an_error_in_a_behaviour_names_the_agent_the_step_and_the_users_line(min
         (lambda me: [1, 2], "acceleration takes 1 number"),
         (lambda me: {"accelerate": 1}, "did you mean 'acceleration'"),
         (lambda me: {"lane_change": 0.5}, "lane_change must be a whole number from -1 to 2"),
-        (lambda me: {"speed": 1, "acceleration": 1}, "acceleration is given twice, or together with speed"),
+        (
+            lambda me: {"speed": 1, "acceleration": 1},
+            "acceleration is given twice, or together with speed",
+        ),
     ],
 )
 def test_a_bad_action_from_a_behaviour_names_the_agent(action, message):

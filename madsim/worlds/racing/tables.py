@@ -44,7 +44,7 @@ PIECE = np.dtype(
 
 RACE = np.dtype(
     [
-        *_ints("count update robots seed ticks tick_limit laps"),
+        *_ints("count update robots ticks tick_limit laps"),
         *_ints("first_piece pieces first_metre metres"),
         *_floats("length noise last_driven"),
     ]

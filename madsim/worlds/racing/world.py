@@ -1,6 +1,5 @@
 """Any number of races as one world."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +23,7 @@ _SLOWEST, _GRACE_SECONDS = 5.0, 30.0
 """Without `steps`, a race is cut off when a car at so many m/s would have finished."""
 _FULL_TANK_LAPS = 1000
 _USUAL_INDEX = 3
+_NEVER = 2**62
 
 
 class RacingWorld(World):
@@ -121,13 +121,17 @@ class RacingWorld(World):
         starts.check([starter.name for starter in starters], poses, sizes, pieces, length)
         garage.place(poses)
 
-        open_ended = setup.ticks or not spec.laps
-        seconds = math.inf if open_ended else _GRACE_SECONDS + spec.laps * length / _SLOWEST
-        limits = min(seconds / TICK_SECONDS, 2**62), spec.laps or 0
-        self.races[copy] = (
-            *(len(starters), garage.update, len(garage.robots), seed, 0, *limits),
-            *(*place, length, spec.sensor_noise, 0),
+        race = self.races[copy]
+        race["count"], race["update"] = len(starters), garage.update
+        race["robots"], race["laps"], race["noise"] = (
+            len(garage.robots),
+            spec.laps or 0,
+            spec.sensor_noise,
         )
+        race["first_piece"], race["pieces"], race["first_metre"], race["metres"] = place
+        race["length"], race["tick_limit"] = length, _NEVER
+        if spec.laps and not setup.ticks:
+            race["tick_limit"] = (_GRACE_SECONDS + spec.laps * length / _SLOWEST) / TICK_SECONDS
         self._open_books(copy, starters, [float(pose.distance) for pose in wanted], length)
         engine.settle(copy, *self._tables[:6])
         for car, starter in enumerate(starters):

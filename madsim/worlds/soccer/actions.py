@@ -147,13 +147,8 @@ def apply_actions(bodies: Floats, matches: Ints, copy: int, commands: Floats, ro
         elif math.isnan(commands[row, 1]):
             accepted = False
         elif kind == r.DASH:
-            _dash(
-                bodies,
-                copy,
-                i,
-                100 * commands[row, 1 + r.DASH_POWER],
-                180 * commands[row, 1 + r.DASH_ANGLE],
-            )
+            power = 100 * commands[row, 1 + r.DASH_POWER]
+            _dash(bodies, copy, i, power, 180 * commands[row, 1 + r.DASH_ANGLE])
         elif kind == r.TURN:
             key = key_of(seed, frame, i, TURNING)
             error = matches[copy, r.NOISY] * 0.2 * (fraction(key, 0) - 0.5)

@@ -7,6 +7,8 @@ from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.maths import MOTION, key_of, length, scatter, unit
 
 _COLLISION_ROUNDS = 10
+_PLAYER = r.PLAYER_RADIUS, r.PLAYER_DECAY, r.PLAYER_SPEED, r.PLAYER_PUSH, r.PLAYER_NOISE
+_BALL = r.BALL_RADIUS, r.BALL_DECAY, r.BALL_SPEED, r.BALL_PUSH, r.BALL_NOISE
 
 
 @kernel()
@@ -48,27 +50,9 @@ def _past_post(
 def move(bodies: Floats, matches: Ints, copy: int) -> None:
     ball = bodies.shape[1] - 1
     for i in range(ball + 1):
-        radius, decay, top, push, noise = (
-            r.PLAYER_RADIUS,
-            r.PLAYER_DECAY,
-            r.PLAYER_SPEED,
-            r.PLAYER_PUSH,
-            r.PLAYER_NOISE,
-        )
-        if i == ball:
-            radius, decay, top, push, noise = (
-                r.BALL_RADIUS,
-                r.BALL_DECAY,
-                r.BALL_SPEED,
-                r.BALL_PUSH,
-                r.BALL_NOISE,
-            )
-        x, y, vx, vy = (
-            bodies[copy, i, r.X],
-            bodies[copy, i, r.Y],
-            bodies[copy, i, r.VX],
-            bodies[copy, i, r.VY],
-        )
+        radius, decay, top, push, noise = _BALL if i == ball else _PLAYER
+        x, y = bodies[copy, i, r.X], bodies[copy, i, r.Y]
+        vx, vy = bodies[copy, i, r.VX], bodies[copy, i, r.VY]
         bodies[copy, i, r.OLD_X], bodies[copy, i, r.OLD_Y] = x, y
         if bodies[copy, i, r.PUSH_X] or bodies[copy, i, r.PUSH_Y]:
             ax, ay = _capped(bodies[copy, i, r.PUSH_X], bodies[copy, i, r.PUSH_Y], push)

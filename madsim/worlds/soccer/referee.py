@@ -50,15 +50,11 @@ def place(
                 x, y = r.PITCH_LENGTH, 0.0
             else:
                 x, y = _between(key, 0, 42.0, r.PITCH_LENGTH), _between(key, 1, -_START_Y, _START_Y)
-            bodies[copy, i, r.X], bodies[copy, i, r.Y] = x, y
-            bodies[copy, i, r.FACE_X] = bodies[copy, i, r.EFFORT] = bodies[copy, i, r.RECOVERY] = (
-                1.0
-            )
-            bodies[copy, i, r.STAMINA], bodies[copy, i, r.CAPACITY] = (
-                r.FULL_STAMINA,
-                r.FULL_CAPACITY,
-            )
-            bodies[copy, i, r.NUMBER], bodies[copy, i, r.KEEPER] = numbers[i], i == attackers
+            body = bodies[copy, i]
+            body[r.X], body[r.Y] = x, y
+            body[r.FACE_X] = body[r.EFFORT] = body[r.RECOVERY] = 1.0
+            body[r.STAMINA], body[r.CAPACITY] = r.FULL_STAMINA, r.FULL_CAPACITY
+            body[r.NUMBER], body[r.KEEPER] = numbers[i], i == attackers
 
 
 @kernel()
