@@ -13,7 +13,7 @@ setup: .venv/dev
 test: setup
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-lint: setup
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -179,7 +179,7 @@ def test_every_scenario_and_behaviour_replays_bit_for_bit_in_another_process(
 
     names = [name for name in shipped() if load(name).plan.world.kind == world]
     runs = [{"scenario": name, "overrides": {"steps": 200, "warmup": 20}} for name in names]
-    noise = {f"groups.{group}.start": {"spread": 3}} if world == "torcs" else {}
+    noise = {"groups.racer.action_noise.target_position": 0.3} if world == "torcs" else {}
     for behaviour in plugins.registered("behaviour"):
         if world_of(behaviour) == world:
             runs.append(

@@ -1,5 +1,6 @@
 """The command line. Each command imports the library only when it runs, to keep --help quick."""
 
+import gc
 import signal
 import sys
 
@@ -50,3 +51,5 @@ def main() -> None:
     except MadsimError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would spend 0.2 s at its exit collecting Numba's objects
