@@ -14,10 +14,22 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|symmetric|possible_a
 SHORT = {"steps": 150, "warmup": 0}
 
 
+# Every scenario is checked as it is. These, with each kind of roster and action, in each form too.
+VARIED = ["ring-multi", "merge", "soccer-2v1", "race-traffic"]
+
+
+def cases(*variants):
+    return [
+        pytest.param(name, options, marks=each.marks, id=f"{name} {options}")
+        for each in SHIPPED
+        for name in each.values
+        for options in [{}, *(variants if name in VARIED else ())]
+    ]
+
+
 @pytest.mark.parametrize(
-    "options", [{}, {"fixed": True}, {"flat": True, "control": "all"}], ids=str
+    ("name", "options"), cases({"fixed": True}, {"flat": True, "control": "all"})
 )
-@pytest.mark.parametrize("name", SHIPPED)
 def test_pettingzoos_own_tests_pass(name, options):
     def make():
         return madsim.parallel_env(name, overrides=SHORT, **options)
@@ -29,10 +41,9 @@ def test_pettingzoos_own_tests_pass(name, options):
         state_test(parallel_to_aec(first), second)
 
 
-@pytest.mark.parametrize("flat", [False, True])
-@pytest.mark.parametrize("name", SHIPPED)
-def test_gymnasiums_checker_passes(name, flat):
-    with madsim.gym_env(name, flat=flat, overrides={"steps": 1000, "warmup": 0}) as env:
+@pytest.mark.parametrize(("name", "options"), cases({"flat": True}))
+def test_gymnasiums_checker_passes(name, options):
+    with madsim.gym_env(name, overrides={"steps": 1000, "warmup": 0}, **options) as env:
         check_env(env, skip_render_check=True)
 
 

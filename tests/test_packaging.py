@@ -29,7 +29,7 @@ def test_the_wheel_and_a_git_url_both_run_the_main_job(tmp_path):
         [wheel],
         ["--force-reinstall", "--no-deps", f"git+{(tmp_path / 'clone').as_uri()}"],
     ):
-        call(*pip, "install", *source)
+        call(*pip, "install", "--no-compile", *source)
         summary = json.loads(call("env/bin/madsim", "run", "ring-smoothing", "--json"))
         assert summary["metrics"]["speed_std"] < 0.5
     assert "torch" not in call("env/bin/python", "-m", "pip", "list")
