@@ -22,7 +22,7 @@ def _add_noise(values: Floats, share: float, book: Record, race: Record, sensor:
 
 
 @kernel()
-def _ranges(car: Record, book: Record, out: Record, pieces: Records) -> None:
+def _ranges(book: Record, out: Record, pieces: Records) -> None:
     cos, sin = math.cos(out.heading), math.sin(out.heading)
     for k in range(len(out.ranges)):
         ahead, left = book.rays[k, 0], book.rays[k, 1]
@@ -91,7 +91,7 @@ def sense(
 ) -> None:  # fmt: skip
     book = books[i]
     if wanted[_RANGES]:
-        _ranges(cars[i], book, out, pieces)
+        _ranges(book, out, pieces)
         _add_noise(out.ranges, 0.1, book, race, _RANGES)
     if wanted[_OPPONENTS]:
         _opponents(i, cars, books, out)

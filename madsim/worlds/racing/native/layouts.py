@@ -77,7 +77,7 @@ ROBOT = _layout(128, new_track=(0, "i8"), new_race=(8, "i8"), drive=(24, "i8"), 
 # fmt: on
 
 RIGHT_TURN, LEFT_TURN, STRAIGHT = 1, 2, 3
-RUNNING, STARTING, COUNTDOWN = 1, 8, 16
+RUNNING, COUNTDOWN = 1, 16
 """A situation's states."""
 RACE = 2
 OUT_OF_THE_RACE, RETIRED = 0xFF, 2
