@@ -1,11 +1,13 @@
 PYTHON ?= python3
+OUT := runs/ring-smoothing-$(shell date +%Y%m%d-%H%M%S)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: run setup test lint bench lock
+.PHONY: run setup test lint bench pictures lock
 
 run: .venv/core
-	$(BIN)/madsim run ring-smoothing
+	$(BIN)/madsim run ring-smoothing --out $(OUT)
+	@page=$$($(BIN)/madsim view $(OUT) --no-open) && echo "Open this replay in a browser: $$page"
 
 setup: .venv/dev
 	-$(BIN)/madsim install torcs  # where it cannot be had, its tests skip
@@ -26,6 +28,15 @@ bench: setup
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/soccer.py
 	$(BIN)/python benchmarks/racing.py
+	$(BIN)/python benchmarks/recording.py
+
+# The README's. The arguments are the file's name, the run's options and the video's.
+picture = runs=$$(mktemp -d) && $(BIN)/madsim run $(2) --out $$runs >/dev/null \
+	&& $(BIN)/madsim view $$runs --video docs/pictures/$(1).gif --width 320 $(3) && rm -r $$runs
+pictures: setup
+	$(call picture,traffic,ring-smoothing,--between -60 240 --speed 15)
+	$(call picture,racing,race-traffic,--between 8 32 --speed 2 --follow racer_0)
+	$(call picture,soccer,soccer-2v2 --seed 1,--speed 1.5)
 
 # Pins whatever .venv holds now. Torch's own CUDA packages differ by platform, so they stay free.
 lock:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from madsim.envs.parallel import parallel_env
     from madsim.envs.remote import connect
     from madsim.envs.vector import vector_env
+    from madsim.runs.loading import load_run
     from madsim.runs.result import Result
     from madsim.runs.running import run
 
@@ -30,6 +31,7 @@ _HOMES = {
     "Result": "madsim.runs.result",
     "connect": "madsim.envs.remote",
     "gym_env": "madsim.envs.gym",
+    "load_run": "madsim.runs.loading",
     "parallel_env": "madsim.envs.parallel",
     "run": "madsim.runs.running",
     "vector_env": "madsim.envs.vector",
@@ -49,6 +51,7 @@ __all__ = [
     "UserCodeError",
     "connect",
     "gym_env",
+    "load_run",
     "parallel_env",
     "run",
     "vector_env",

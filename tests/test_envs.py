@@ -43,8 +43,9 @@ def test_pettingzoos_own_tests_pass(name, options):
 
 @pytest.mark.parametrize(("name", "options"), cases({"flat": True}))
 def test_gymnasiums_checker_passes(name, options):
-    with madsim.gym_env(name, overrides={"steps": 1000, "warmup": 0}, **options) as env:
-        check_env(env, skip_render_check=True)
+    overrides = {"steps": 1000, "warmup": 0}
+    with madsim.gym_env(name, render_mode="rgb_array", overrides=overrides, **options) as env:
+        check_env(env)
 
 
 def test_every_vehicle_of_a_users_town_can_be_taken_over(town):

@@ -34,5 +34,5 @@ def test_the_wheel_and_a_git_url_both_run_the_main_job(tmp_path):
         assert summary["metrics"]["speed_std"] < 0.5
     assert "torch" not in call("env/bin/python", "-m", "pip", "list")
     (installed,) = Path("env/lib").glob("*/site-packages")
-    for source in (tmp_path / "clone").glob("madsim/**/*.py"):
+    for source in (tmp_path / "clone").glob("madsim/**/*.*"):
         assert (installed / source.relative_to(tmp_path / "clone")).exists()

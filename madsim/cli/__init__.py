@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from madsim.cli import check, doctor, install, join, keys, listing, new, run, serve, status
+from madsim.cli import check, doctor, install, join, keys, listing, new, run, serve, status, view
 from madsim.errors import MadsimError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("run")(run.command)
+app.command("view")(view.command)
 app.command("list")(listing.command)
 app.command("check")(check.command)
 app.command("new")(new.command)

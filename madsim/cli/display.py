@@ -1,6 +1,7 @@
 """Tables, charts and the progress bar. Text goes in as `Text`, so that it is never markup."""
 
 import json
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -70,6 +71,20 @@ def progress_bar() -> Iterator["running.Progress"]:
         yield show
 
 
+@contextmanager
+def noting_partial(out: Path | None) -> Iterator[None]:
+    """Say what is left of a run that breaks off."""
+    from madsim.runs.folder import TRAJECTORIES
+
+    was_free = out and not (out / TRAJECTORIES).exists()
+    try:
+        yield
+    except BaseException:
+        if out and was_free and (out / TRAJECTORIES).exists():
+            print(f"The steps so far are kept in {out}, as a partial run.", file=sys.stderr)
+        raise
+
+
 def report(result: "Result", out: Path | None, as_json: bool) -> None:
     for warning in result.warnings:
         print(warning, file=sys.stderr)
@@ -111,7 +126,8 @@ def _show_result(result: "Result", out: Path | None) -> None:
     if about.caveats:
         screen.print("", *about.caveats.values(), sep="\n", soft_wrap=True)
     if out:
-        screen.print(f"Kept in {out}.", soft_wrap=True)
+        watch = f" Watch it with: madsim view {shlex.quote(str(out))}" * bool(result.timeline)
+        screen.print(f"Kept in {out}.{watch}", soft_wrap=True)
 
 
 def _show_timeline(result: "Result") -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from madsim.cli import options
+from madsim.errors import UsageError
 
 
 def command(
@@ -21,20 +22,30 @@ def command(
         str | None, typer.Option(metavar="ADDRESS", help="Run it on this server.")
     ] = None,
     key: options.Key = None,
+    render: Annotated[bool, typer.Option("--render", help="Watch it in a window.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a scenario and print its metrics."""
-    from madsim.cli.display import progress_bar, report
+    from madsim.cli.display import noting_partial, progress_bar, report
     from madsim.runs.running import run
 
+    if render and server:
+        raise UsageError("--render shows only a run on this machine; leave out --server")
     overrides = options.assignments(
         scenario, "--set", sets, seed=seed, episodes=episodes, steps=steps
     )
     seated = options.assignments(scenario, "--seat", seats)
     # A behaviour's prints are no result.
-    with contextlib.redirect_stdout(sys.stderr), progress_bar() as progress:
+    with contextlib.redirect_stdout(sys.stderr), progress_bar() as progress, noting_partial(out):
         if server is None:
-            result = run(scenario, out=out, seats=seated, overrides=overrides, progress=progress)
+            result = run(
+                scenario,
+                out=out,
+                seats=seated,
+                overrides=overrides,
+                render=render,
+                progress=progress,
+            )
         else:
             from madsim.runs.joining import join
             from madsim.wire.client import Link

@@ -35,6 +35,7 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         self.env, self.agent = env, agent
         self.observation_space = env.observation_space(agent)
         self.action_space = env.action_space(agent)
+        self.metadata, self.render_mode = env.metadata, env.render_mode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -51,6 +52,9 @@ class SeatEnv(gymnasium.Env[Array, Any]):
         )
         me = self.agent
         return observations[me], rewards[me], terminations[me], truncations[me], infos[me]
+
+    def render(self) -> Any:
+        return self.env.render()
 
     def metrics(self) -> Metrics:
         """The metrics of the episode so far, as `madsim.run` gives them."""

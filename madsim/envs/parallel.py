@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gymnasium.spaces import Box, Space
 from pettingzoo import ParallelEnv
@@ -17,6 +17,12 @@ from madsim.randomness import mix, stream
 from madsim.scenario.loading import Changes, Source, load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.ledger import Metrics
+
+if TYPE_CHECKING:
+    from madsim.drawing.camera import Camera
+    from madsim.drawing.window import Window
+
+RENDER_MODES = ["human", "rgb_array"]
 
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]
@@ -39,9 +45,9 @@ def parallel_env(
     of its observation. With `flat`, an action is one Box. Without `masks`, the infos have no
     `action_mask`.
     """
-    if render_mode is not None:
-        raise UsageError(f"render_mode must be None, not {render_mode!r}")
-    return LocalEnv(load(scenario, seats, overrides), control, fixed, flat, masks)
+    if render_mode not in (None, *RENDER_MODES):
+        raise UsageError(unknown("render_mode", render_mode, RENDER_MODES))
+    return LocalEnv(load(scenario, seats, overrides), control, fixed, flat, masks, render_mode)
 
 
 class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
@@ -54,8 +60,12 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         bounds: Mapping[str, spaces.Bounds],
         action_spaces: Mapping[str, Space[Any]],
     ) -> None:
-        self.metadata = {"name": name, "render_modes": [], "is_parallelizable": True}
-        self.render_mode = None
+        self.metadata: dict[str, Any] = {
+            "name": name,
+            "render_modes": [],
+            "is_parallelizable": True,
+        }
+        self.render_mode: str | None = None
         self.possible_agents = list(possible_agents)
         self.agents: list[str] = []
         self._groups = {agent: agent.rpartition("_")[0] for agent in possible_agents}
@@ -88,7 +98,7 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
             raise ActionError(f"expected a dict of actions by agent, not {actions!r:.80}")
         return self._step(actions)
 
-    def render(self) -> None:
+    def render(self) -> Array | None:
         return None
 
     def __enter__(self) -> Self:
@@ -111,19 +121,33 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
 
 class LocalEnv(ScenarioEnv):
     def __init__(
-        self, scenario: Scenario, control: Control, fixed: bool, flat: bool, masks: bool
+        self,
+        scenario: Scenario,
+        control: Control,
+        fixed: bool,
+        flat: bool,
+        masks: bool,
+        render_mode: str | None = None,
     ) -> None:
         self._masks = masks
         shares = controlled(scenario, control)
         self.scenario, self.game = scenario, Game(scenario)
         try:
             self.party = party = (FixedParty if fixed else DynamicParty)(self.game, shares, flat)
+            self._camera, self._window = self._viewers(render_mode)
         except BaseException:
             self.game.simulation.close()
             raise
         action_spaces = {name: caller.action_space for name, caller in party.callers.items()}
         super().__init__(scenario.name, party.possible_agents, party.bounds, action_spaces)
-        self.state_space = self.game.state_space
+        self.state_space, self.render_mode = self.game.state_space, render_mode
+        tick = scenario.plan.world.tick_seconds() * scenario.plan.repeat
+        self.metadata |= {"render_modes": RENDER_MODES, "render_fps": 1 / tick}
+
+    def render(self) -> Array | None:
+        """Under `rgb_array`, a picture from above. The window of `human` draws itself."""
+        self.game.require_episode()
+        return self._camera.picture() if self._camera else None
 
     def state(self) -> Array:
         return self.game.state()[0]
@@ -139,9 +163,22 @@ class LocalEnv(ScenarioEnv):
     def close(self) -> None:
         self.agents = []
         self.game.simulation.close()
+        if self._window:
+            self._window.close()
+
+    def _viewers(self, mode: str | None) -> tuple["Camera | None", "Window | None"]:
+        if mode is None:
+            return None, None
+        from madsim.drawing import camera, window  # pygame takes time to load
+
+        if mode == "human":
+            return None, window.Window(self.game.simulation)
+        return camera.Camera(self.game.simulation), None
 
     def _reset(self, seed: int | None, state: Any) -> Step:
         self.game.reset(seed, state=state)
+        if self._window:
+            self._window.begin()
         return self._completed(self.party.collect(stepped=False))
 
     def _step(self, actions: Mapping[str, Any]) -> Step:
@@ -157,6 +194,8 @@ class LocalEnv(ScenarioEnv):
         while not self.party.agents and self.party.is_playing():
             self.game.simulation.tick()
             outcome.extend(self.party.collect(stepped=False))
+        if self._window:
+            self._window.note()
         self.agents = self.party.agents.copy()
         observations, rewards, terminations, truncations, masks = outcome
         return (

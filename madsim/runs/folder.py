@@ -1,69 +1,105 @@
-"""The folder that a run leaves."""
+"""The folder that a run leaves. Its summary is written last, so one without it is partial."""
 
 import io
 import json
 import os
-import tempfile
-from collections.abc import Callable
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from madsim.errors import UsageError
-from madsim.runs.result import Result
+from madsim.runs.result import About, Result
 
 VERSION = 1
-SCENARIO, VERSIONS, SUMMARY = FILES = "scenario.yaml", "versions.json", "summary.json"
+SCENARIO, VERSIONS, SUMMARY = "scenario.yaml", "versions.json", "summary.json"
+RECORDING, SCENES, TRAJECTORIES = "recording.json", "scenes", "trajectories"
+_CONTENTS = SUMMARY, TRAJECTORIES, SCENES, RECORDING, VERSIONS, SCENARIO
 
 
-def keeping(out: str | Path | None, play: Callable[[], Result]) -> Result:
-    """Play, and keep the result in `out` if that is given."""
+@contextmanager
+def claimed(out: str | Path | None) -> Iterator[Path | None]:
+    """A folder in which a run will replace nothing. One that records nothing leaves it empty."""
     if out is None:
-        return play()
-    _prepare(Path(out))
-    result = play()
-    _save(result, Path(out))
-    return result
-
-
-def _prepare(folder: Path) -> None:
-    """Make sure, before the run, that its result can be kept and will replace nothing."""
+        yield None
+        return
+    folder = Path(out)
+    for name in _CONTENTS:
+        if (folder / name).exists():
+            held = name if name != TRAJECTORIES else "a partial run, or one under way"
+            raise UsageError(f"{folder} already holds {held}; choose another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        (folder / TRAJECTORIES).mkdir()  # of two runs that start at once, one fails here
     except OSError as error:
-        reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        reason = "it is a file" if folder.exists() and not folder.is_dir() else error.strerror
         raise UsageError(f"cannot write a run to {folder}: {reason}") from None
-    for name in reversed(FILES):
-        if (folder / name).exists():
-            raise UsageError(f"{folder} already holds {name}; choose another folder")
-
-
-def _save(result: Result, folder: Path) -> None:
-    """The summary goes last, so a folder that has one is whole."""
-    _prepare(folder)
-    yaml, scenario = YAML(), io.StringIO()
-    yaml.width = 4096
-    yaml.dump(json.loads(json.dumps(result.about.resolved | {"seed": result.seed})), scenario)
-    summary = {
-        "version": VERSION,
-        **result.summary(),
-        "by_episode": [asdict(episode) for episode in result.by_episode],
-        "warnings": result.warnings,
-    }
     try:
-        _write_whole(folder / SCENARIO, scenario.getvalue())
-        _write_whole(folder / VERSIONS, json.dumps(result.versions, indent=2) + "\n")
-        _write_whole(folder / SUMMARY, json.dumps(summary, indent=2) + "\n")
-    except OSError as error:
-        raise UsageError(f"cannot write the run to {folder}: {error.strerror}") from None
-
-
-def _write_whole(file: Path, text: str) -> None:
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(file)
+        yield folder
     finally:
-        draft.unlink(missing_ok=True)
+        if not any((folder / TRAJECTORIES).iterdir()):
+            (folder / TRAJECTORIES).rmdir()
+            if not (folder / SUMMARY).exists():
+                shutil.rmtree(folder / SCENES, ignore_errors=True)
+                for name in RECORDING, VERSIONS, SCENARIO:
+                    (folder / name).unlink(missing_ok=True)
+
+
+def describe(folder: Path, about: About, seed: int) -> None:
+    """Write what replays the run."""
+    write_yaml(folder / SCENARIO, about.resolved | {"seed": seed})
+    write_json(folder / VERSIONS, about.versions)
+
+
+def conclude(folder: Path, result: Result) -> None:
+    episodes = [asdict(episode) for episode in result.by_episode]
+    details = {"by_episode": episodes, "warnings": result.warnings}
+    write_json(folder / SUMMARY, {"version": VERSION, **result.summary(), **details})
+
+
+def write_yaml(file: Path, content: Any) -> None:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.dump(json.loads(json.dumps(content)), text)
+    with written_whole(file) as draft:
+        draft.write_text(text.getvalue(), encoding="utf-8")
+
+
+def write_json(file: Path, content: Any, indent: int | None = 2) -> None:
+    with written_whole(file) as draft:
+        draft.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
+
+
+def read_json(file: Path, version: int = VERSION) -> Any:
+    """Refuses a file whose `version` is newer than this one."""
+    try:
+        content = json.loads(file.read_bytes())
+        newer = content.get("version", version) > version
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        raise UsageError(f"{file} is damaged: {error}") from None
+    if newer:
+        found = f"{file} is of version {content['version']}"
+        raise UsageError(f"{found}, and this madsim reads {version}; upgrade madsim")
+    return content
+
+
+@contextmanager
+def written_whole(file: Path, beside: Path | None = None) -> Iterator[Path]:
+    """A draft, by default in the same folder, that becomes `file` if all goes well."""
+    draft = (beside or file.parent) / f".{os.getpid()}.{file.name}"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise UsageError(f"cannot write {file}: {reason}") from None

@@ -23,9 +23,12 @@ def join(
     name = f"{opening.get('name') or 'remote'} ({behaviours})"[:200]
     claim = {"control": list(local), "view": "signals", "name": name}
     try:
-        return folder.keeping(
-            out, lambda: _play(link, take_seats(link, opening | claim), local, progress)
-        )
+        with folder.claimed(out) as kept:
+            result = _play(link, take_seats(link, opening | claim), local, progress)
+            if kept:
+                folder.describe(kept, result.about, result.seed)
+                folder.conclude(kept, result)
+            return result
     except (KeyboardInterrupt, SystemExit):
         link.seated = link.seated and not link.may_return  # so the room waits for it a while
         raise

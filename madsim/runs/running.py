@@ -1,15 +1,16 @@
 """`madsim.run`: a scenario played to its end by its own behaviours."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from madsim.runs import folder
 from madsim.runs.result import About, Episode, Result, Sample, players
 from madsim.scenario.loading import Changes, Source, load
-from madsim.scenario.scenario import Scenario
 from madsim.simulation.loop import Simulation
 from madsim.worlds.frame import ALIVE
 
@@ -17,6 +18,14 @@ Progress = Callable[[int, int, int, int | None], None]
 """Told the episode, how many there are, the ticks done in it, and its length if known."""
 
 SAMPLES = 120
+
+
+class Spectator(Protocol):
+    def begin(self) -> None:
+        """An episode has started."""
+
+    def note(self) -> None:
+        """A tick has been made."""
 
 
 def run(
@@ -27,6 +36,7 @@ def run(
     *,
     seats: Changes = None,
     overrides: Changes = None,
+    render: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Run a scenario. `seed` and `episodes` default to the scenario's, and else to 0 and 1."""
@@ -34,41 +44,61 @@ def run(
     loaded = load(
         scenario, seats, {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
     )
-    return folder.keeping(out, lambda: _play(loaded, progress))
+    about = About.of(loaded)
+    with folder.claimed(out) as kept:
+        with Simulation(loaded) as simulation, ExitStack() as opened:
+            # pygame and pyarrow take time to load, which a plain run is spared.
+            spectators: list[Spectator] = []
+            if render:
+                from madsim.drawing.window import Window
+
+                spectators.append(opened.enter_context(closing(Window(simulation))))
+            if kept:
+                from madsim.runs.recorder import Recorder
+
+                folder.describe(kept, about, loaded.plan.seed or 0)
+                spectators.append(opened.enter_context(closing(Recorder(kept, simulation, about))))
+            result = _play(simulation, about, spectators, progress)
+        if kept:
+            folder.conclude(kept, result)
+    return result
 
 
-def _play(scenario: Scenario, progress: Progress | None) -> Result:
-    seed = scenario.plan.seed or 0
-    about = About.of(scenario)
+def _play(
+    simulation: Simulation, about: About, spectators: Sequence[Spectator], progress: Progress | None
+) -> Result:
+    scenario = simulation.scenario
+    seed, count = scenario.plan.seed or 0, scenario.plan.episodes
     episodes: list[Episode] = []
     timeline: list[Sample] = []
     warnings: list[str] = []
     seconds = 0.0
-    with Simulation(scenario) as simulation:
-        for number in range(scenario.plan.episodes):
-            simulation.start(None if number else seed)
-            warmup, length = simulation.plan.warmup, simulation.plan.setup().ticks
-            stride = min(max(1, (length or 2400) // SAMPLES), 100)
-            while not simulation.finished:
-                seconds += _advance(simulation, stride)
-                if number == 0:
-                    _sample(simulation, timeline)
-                if progress:
-                    progress(
-                        number, scenario.plan.episodes, int(simulation.ticks[0]) + warmup, length
-                    )
-            warnings = warnings if number else simulation.world.warnings()
-            played = int(simulation.seeds[0]), int(simulation.ticks[0]), simulation.metrics()
-            episodes.append(Episode(*played))
+    for number in range(count):
+        simulation.start(None if number else seed)
+        for spectator in spectators:
+            spectator.begin()
+        warmup, length = simulation.plan.warmup, simulation.plan.setup().ticks
+        stride = min(max(1, (length or 2400) // SAMPLES), 100)
+        while not simulation.finished:
+            seconds += _advance(simulation, stride, spectators)
+            if number == 0:
+                _sample(simulation, timeline)
+            if progress:
+                progress(number, count, int(simulation.ticks[0]) + warmup, length)
+        warnings = warnings if number else simulation.world.warnings()
+        played = int(simulation.seeds[0]), int(simulation.ticks[0]), simulation.metrics()
+        episodes.append(Episode(*played))
     return Result(about, seed, seconds, episodes, players(scenario), warnings, timeline)
 
 
-def _advance(simulation: Simulation, ticks: int) -> float:
+def _advance(simulation: Simulation, ticks: int, spectators: Sequence[Spectator]) -> float:
     """Make up to `ticks` ticks, none across the warm-up's end; return the time that counts."""
     warming = -int(simulation.ticks[0])
     begin = time.perf_counter()
     for _ in range(min(ticks, warming) if warming > 0 else ticks):
         simulation.tick()
+        for spectator in spectators:
+            spectator.note()
         if simulation.finished:
             break
     return 0.0 if warming > 0 else time.perf_counter() - begin

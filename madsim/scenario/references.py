@@ -209,10 +209,10 @@ def _plain_terms(terms: dict[str, Reference]) -> dict[str, Any]:
     return {name: term.plain() for name, term in terms.items()}
 
 
-def _known(what: Literal["signal", "action"]) -> BeforeValidator:
+def _known(what: Literal["signal", "action"], *also: str) -> BeforeValidator:
     def check(name: Any, info: ValidationInfo) -> Any:
         names = _world(info).signals() if what == "signal" else _world(info).actions()
-        if not isinstance(name, str) or name not in names:
+        if not isinstance(name, str) or name not in (*names, *also):
             raise Mistake(unknown(what, name, names))
         return name
 
@@ -233,4 +233,5 @@ Measures = Annotated[
     dict[str, Reference], PlainValidator(_named_terms(Reduction)), PlainSerializer(_plain_terms)
 ]
 SignalName = Annotated[str, _known("signal")]
+SignalOrAll = Annotated[str, _known("signal", "all")]
 ActionName = Annotated[str, _known("action")]

@@ -16,6 +16,7 @@ from madsim.scenario.references import (
     Rewards,
     Seated,
     SignalName,
+    SignalOrAll,
     Terms,
     split_kind,
 )
@@ -59,6 +60,13 @@ class Window(Settings):
         return range(steps or MAX_TICKS)[self.start : self.end]
 
 
+class Record(Settings):
+    """What a run that is kept takes down."""
+
+    signals: Annotated[list[SignalOrAll], OneOrMore] | None = None
+    every: int = Field(default=1, ge=1, le=MAX_TICKS)
+
+
 class Plan(Settings):
     version: int = VERSION
     description: str = ""
@@ -74,6 +82,7 @@ class Plan(Settings):
     state: Annotated[list[SignalName], OneOrMore]
     end: Terms = Field(default_factory=list)
     metrics: Measures = Field(default_factory=dict)
+    record: Record = Field(default_factory=Record)
     groups: Mapping[str, Group]
     seats: dict[str, Seated] = Field(default_factory=dict)
 

@@ -38,6 +38,8 @@ class Ledger:
         rewards = group.settings.reward.values()
         measured = [*(Reference(signal) for signal, _ in shipped), *plan.metrics.values()]
         self.terms = TermTable(group, [*rewards, *measured])
+        self.extras: Floats = np.empty((0, 0))
+        """What the terms that are functions gave in the last tick."""
         self.weights = np.array([dict(term.options)["weight"] for term in rewards], float)
         gates = [group.watch(where).start if where else _ALWAYS for _, where in self.series]
         self.gates = np.array(gates, np.int64)
@@ -53,7 +55,7 @@ class Ledger:
     def record(self, phases: Ints) -> bool:
         """Returns whether anybody entered or left."""
         group, terms = self.group, self.terms
-        extras = terms.extras(group.view)
+        extras = self.extras = terms.extras(group.view)
         return _record(
             group.values,
             extras,

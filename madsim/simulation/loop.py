@@ -18,6 +18,7 @@ from madsim.simulation.group import Group
 from madsim.simulation.ledger import MEASURED, PAUSED, UNMEASURED, Books, Gauges, Metrics
 from madsim.worlds.frame import ALIVE, RUNNING, TERMINATED, TRUNCATED, Frame
 from madsim.worlds.proxy import open_world
+from madsim.worlds.scene import Scene
 
 _STEPS, _WINDOW_START, _WINDOW_END = range(3)
 
@@ -69,6 +70,7 @@ class Simulation:
         self._gauges: dict[int, Gauges] = {}
         self._any_gauges = any(metric.formula is None for metric in spec.metrics().values())
         self._watched: set[str] = set()
+        self._scene: tuple[object, Scene] | None = None
 
         self.world = open_world(spec, self.frame, scenario.isolated)
         self._finalizer = weakref.finalize(self, self.world.close)
@@ -156,6 +158,12 @@ class Simulation:
         if due:
             self._keep_appointments()
         self.ready = True
+
+    def scene(self) -> Scene:
+        """Of the first copy's episode: the same object for as long as the world's settings are."""
+        if not self._scene or self._scene[0] is not self.plan.world:
+            self._scene = self.plan.world, self.world.scene()
+        return self._scene[1]
 
     def metrics(self) -> Metrics:
         """The figures of the first copy's episode so far, for everybody and for each group."""

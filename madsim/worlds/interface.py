@@ -13,6 +13,7 @@ from madsim.errors import UsageError
 from madsim.quantities import Action, Metric, Signal
 from madsim.settings import Settings
 from madsim.worlds.frame import COMMON_SIGNALS, Frame
+from madsim.worlds.scene import Body, Scene
 
 MAX_AGENTS = 100_000
 
@@ -77,6 +78,14 @@ class WorldSpec(Settings):
 
     def metrics(self) -> dict[str, Metric]:
         return {}
+
+    def tick_seconds(self) -> float:
+        """As far as the settings tell. A video of an env plays at this pace."""
+        return 0.1
+
+    def default_record(self) -> Sequence[str]:
+        """The signals that a recording keeps, beside those of the scene."""
+        return self.default_state
 
     def default_steps(self) -> int | None:
         """None for a world that ends its episodes itself."""
@@ -160,6 +169,10 @@ class World(ABC):
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         """The metrics that have no formula, for each group, as they stand now."""
         return {}
+
+    def scene(self) -> Scene:
+        """How the first copy's episode looks. Only its shapes may differ between episodes."""
+        return Scene(agent=Body() if {"x", "y"} <= self.frame.signals.keys() else None)
 
     def snapshot(self, copy: int) -> Any:
         """All that decides how a copy goes on, as plain maps, lists and numbers."""

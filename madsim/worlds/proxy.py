@@ -11,6 +11,7 @@ from madsim.errors import MadsimError, SimulatorError, UsageError, error_named
 from madsim.worlds.child import Child
 from madsim.worlds.frame import COMMON_SIGNALS, Frame
 from madsim.worlds.interface import Setup, World, WorldSpec
+from madsim.worlds.scene import Scene
 
 MAX_WARNINGS = 20
 _OPENING = threading.Lock()
@@ -65,6 +66,9 @@ class WorldProxy(World):
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         gauges: dict[str, dict[str, float]] = self._call("gauges", copy=copy)
         return gauges
+
+    def scene(self) -> Scene:
+        return Scene.model_validate_json(self._call("scene"))
 
     def snapshot(self, copy: int) -> Any:
         return self._call("snapshot", copy=copy)

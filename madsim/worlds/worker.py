@@ -58,6 +58,9 @@ class Worker:
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         return self.world.gauges(copy)
 
+    def scene(self) -> str:
+        return self.world.scene().model_dump_json()
+
     def snapshot(self, copy: int) -> Any:
         return self.world.snapshot(copy)
 

@@ -99,6 +99,25 @@ def test_neighbours_match_brute_force_on_the_i210(networks):
     assert across_edges > 200
 
 
+@pytest.mark.parametrize(
+    ("name", "lanes"), [("ring-waves", 2), ("figure-eight", 1), ("merge", 2), ("intersection", 2)]
+)
+def test_poses_worked_out_from_lanes_are_sumos(name, lanes):
+    with Simulation(load(name, {"human": "sumo"}, {"world.network.lanes": lanes})) as simulation:
+        simulation.watch("lane")
+        simulation.reset(seed=1)
+        vehicle, compared = simulation.world.sumo.vehicle, 0
+        for _ in range(500):
+            simulation.tick()
+            x, y, headings = (signal(simulation, name) for name in ("x", "y", "heading"))
+            for car, heading in headings.items():
+                assert math.dist((x[car], y[car]), vehicle.getPosition(car)) < 1e-6
+                off = math.remainder(90 - math.degrees(heading) - vehicle.getAngle(car), 360)
+                assert abs(off) < 1e-4
+                compared += 1
+    assert compared > 5000
+
+
 def test_signals_agree_with_sumos_own_answers_in_a_town(town):
     agreed = leaders = red = 0
     with in_this_process(town) as simulation:

@@ -150,6 +150,12 @@ class Racing(WorldSpec):
     def metrics(self) -> dict[str, Metric]:
         return catalogue.METRICS
 
+    def tick_seconds(self) -> float:
+        return catalogue.TICK_SECONDS
+
+    def default_record(self) -> list[str]:
+        return [*self.default_state, "steer", "throttle", "brake", "gear", "laps", "rank", "damage"]
+
     def default_steps(self) -> int | None:
         return None if self.laps else 3000
 

@@ -10,7 +10,7 @@ from madsim.errors import ScenarioError, UsageError
 from madsim.randomness import mix, stream
 from madsim.worlds.frame import TERMINATED, Frame
 from madsim.worlds.interface import Setup, World
-from madsim.worlds.racing import engine, starts, tables
+from madsim.worlds.racing import engine, scenery, starts, tables
 from madsim.worlds.racing.catalogue import TICK_SECONDS
 from madsim.worlds.racing.install import Install
 from madsim.worlds.racing.native import layouts
@@ -18,6 +18,7 @@ from madsim.worlds.racing.native.garage import Entry, Garage
 from madsim.worlds.racing.native.library import library
 from madsim.worlds.racing.starts import Starter
 from madsim.worlds.racing.track import Atlas
+from madsim.worlds.scene import Scene
 
 _SLOWEST, _GRACE_SECONDS = 5.0, 30.0
 """Without `steps`, a race is cut off when a car at so many m/s would have finished."""
@@ -82,6 +83,11 @@ class RacingWorld(World):
         if signal in tables.WANTED:
             self.wanted[tables.WANTED.index(signal)] = True
             engine.observe(np.arange(self.frame.copies), False, *self._tables)
+
+    def scene(self) -> Scene:
+        race = self.races[0]
+        pieces = self.atlas.pieces[race["first_piece"] :][: race["pieces"]]
+        return scenery.scene(pieces, float(race["length"]))
 
     def close(self) -> None:
         self.races["count"] = 0

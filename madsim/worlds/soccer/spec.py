@@ -85,6 +85,9 @@ class Soccer(WorldSpec):
     def metrics(self) -> dict[str, Metric]:
         return catalogue.METRICS
 
+    def default_record(self) -> list[str]:
+        return [*self.default_state, "kickable", "holder", "status"]
+
     def default_steps(self) -> int:
         return 500
 

@@ -8,8 +8,9 @@ import numpy as np
 from madsim.arrays import Ints
 from madsim.worlds.frame import ALIVE, LEFT, Frame
 from madsim.worlds.interface import Setup, World
+from madsim.worlds.scene import Scene
 from madsim.worlds.soccer import rules as r
-from madsim.worlds.soccer import states
+from madsim.worlds.soccer import scenery, states
 from madsim.worlds.soccer.catalogue import DEFENSE, OFFENSE
 from madsim.worlds.soccer.engine import kick_off, play_cycle, report_match
 from madsim.worlds.soccer.features import high_level, low_level
@@ -78,6 +79,9 @@ class SoccerWorld(World):
             write, switch = _VECTORS[signal]
             self.vectors.append((write, self.frame.columns[signal].start, switch))
             self._write_vectors(np.arange(self.frame.copies))
+
+    def scene(self) -> Scene:
+        return scenery.scene()
 
     def snapshot(self, copy: int) -> Any:
         return states.snapshot(self.bodies[copy], self.matches[copy], self.attackers)

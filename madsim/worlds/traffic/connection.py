@@ -14,7 +14,7 @@ from typing import Any
 from madsim.errors import SimulatorError
 
 SYSTEM_PACKAGES = "libatomic1 libgl1 libx11-6 libxext6 libxrender1"
-DOMAINS = ("lane", "simulation", "vehicle")
+DOMAINS = ("junction", "lane", "simulation", "vehicle")
 
 _users: "weakref.WeakSet[Libsumo]" = weakref.WeakSet()
 
@@ -41,6 +41,7 @@ def libsumo_in_use() -> bool:
 
 class Connection:
     errors: tuple[type[Exception], ...]
+    junction: Any
     lane: Any
     simulation: Any
     vehicle: Any
@@ -133,7 +134,8 @@ class Traci(Connection):
                 self._link = self._traci.connect(port, numRetries=0, host="127.0.0.1")
             except self.errors:
                 time.sleep(0.05)
-        self.lane, self.simulation, self.vehicle = (getattr(self._link, name) for name in DOMAINS)
+        for domain in DOMAINS:
+            setattr(self, domain, getattr(self._link, domain))
 
 
 def _imported(name: str) -> ModuleType:

@@ -54,6 +54,10 @@ class Generated(Settings):
     @abstractmethod
     def layout(self) -> Layout: ...
 
+    def main_road(self) -> list[str]:
+        """The edges, if any, along which all traffic flows."""
+        return []
+
     def _road(self, length: float, **attributes: Any) -> dict[str, Any]:
         return {"length": length, "numLanes": self.lanes, "speed": self.speed_limit} | attributes
 
@@ -67,6 +71,9 @@ class Loop(Generated):
     @abstractmethod
     def circuit(self) -> dict[str, float]:
         """The edges in driving order, with the metres of each on which vehicles may start."""
+
+    def main_road(self) -> list[str]:
+        return list(self.circuit())
 
     def room(self, vehicle_length: float) -> int:
         """How many vehicles fit, with a tenth of a metre between them."""
@@ -202,6 +209,9 @@ class Highway(Open):
     length: Length = 1000
     lanes: Lanes = 3
 
+    def main_road(self) -> list[str]:
+        return ["road"]
+
     def demand(self) -> dict[str, tuple[str, float]]:
         return {"main": ("road", self.inflow * self.lanes)}
 
@@ -223,6 +233,9 @@ class Merge(Open):
 
     def _approach(self) -> float:
         return self.ramp
+
+    def main_road(self) -> list[str]:
+        return ["before", "after"]
 
     def demand(self) -> dict[str, tuple[str, float]]:
         main = self.inflow * self.lanes

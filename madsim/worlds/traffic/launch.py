@@ -18,7 +18,6 @@ from madsim.worlds.traffic.files import Config, Files, Running, check_version
 from madsim.worlds.traffic.generated import VEHICLE_TYPE, Element, Generated, Loop, Open
 from madsim.worlds.traffic.spec import Traffic, Vehicle
 
-GENERATED_STEP = 0.1
 ATTACH_SECONDS = 10
 LONGEST_DRIVE = 1e9
 # madsim removes crashed vehicles itself, after reading their last signals.
@@ -119,7 +118,7 @@ def _file_options(network: Config | Files, spec: Traffic, ticks: int | None) -> 
 
 def generated_options(setup: Setup, seed: int, folder: Path) -> Options:
     spec: Traffic = setup.spec
-    network, vehicle, step = spec.network, spec.vehicle or Vehicle(), spec.step or GENERATED_STEP
+    network, vehicle, step = spec.network, spec.vehicle or Vehicle(), spec.tick_seconds()
     if isinstance(network, Loop):
         counts = {name: group.count for name, group in setup.groups.items()}
         fastest = max(spec.max_speed, 2 * network.speed_limit)

@@ -1,6 +1,9 @@
 """Reads from SUMO the signals that something watches."""
 
+import math
 from collections.abc import Callable
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +27,7 @@ from madsim.worlds.traffic.lanes import (
     LaneGraph,
 )
 from madsim.worlds.traffic.neighbours import ROUTE_END, find_neighbours
+from madsim.worlds.traffic.poses import centre_lines, place
 from madsim.worlds.traffic.spec import Traffic
 
 PETROL = 742
@@ -38,7 +42,7 @@ _READINGS = {
     "fuel": ["fuel"],
     "distance": ["distance"],
     "position": ["x", "y"],
-    "heading": ["heading"],
+    "position heading": ["heading"],
     "lights": ["light", "light_distance"],
     "lanes": [*_IN_LANE, "has_left_lane", "has_right_lane"],
     "lanes limits": ["speed_limit"],
@@ -58,13 +62,14 @@ class Sensors:
         self._needs: set[str] = set()
         self._readers: list[Callable[[], None]] = []
         self._graph: LaneGraph | None = None
+        self._centre_lines: tuple[Ints, Floats] | None = None
         self._mapped: object = None
         self._started = False
 
     def start(self, sumo: Connection, fleet: Fleet, spec: Traffic) -> None:
         self.sumo, self.vehicle, self.fleet, self.spec = sumo, sumo.vehicle, fleet, spec
         if not spec.generated or spec.network != self._mapped:  # files may have changed
-            self._graph, self._mapped = None, spec.network
+            self._graph, self._centre_lines, self._mapped = None, None, spec.network
         self._started = True
         self._volumetric = sumo.simulation.getOption("emissions.volumetric-fuel") in ("true", "1")
         # Whether driving is the only way for a vehicle to get into another lane.
@@ -96,13 +101,14 @@ class Sensors:
         return self._graph
 
     def _choose_readers(self) -> None:
+        by_lanes = self._orderly and "lanes" in self._needs
         readers = {
             "fuel": self._fuel,
             "distance": self._distance,
-            "position": self._position,
-            "heading": self._heading,
             "lights": self._lights,
             "lanes": self._lanes,
+            "position": self._poses if by_lanes else self._position,
+            "heading": None if by_lanes else self._heading,
             "limits": None if self.spec.generated else self._limits,
             "neighbours": self._neighbours,
             "changes": self._changes,
@@ -126,15 +132,23 @@ class Sensors:
         self._store("distance", self._each(self.vehicle.getDistance))
 
     def _position(self) -> None:
-        points = np.array(list(map(self.vehicle.getPosition, self.fleet.names))).reshape(-1, 2)
-        self._store("x", points[:, 0].copy())
-        self._store("y", points[:, 1].copy())
+        names = self.fleet.names
+        pairs = chain.from_iterable(map(self.vehicle.getPosition, names))
+        points = np.fromiter(pairs, float, 2 * len(names))
+        self._store("x", points[::2].copy())
+        self._store("y", points[1::2].copy())
+
+    def _poses(self) -> None:
+        values, fleet = self.frame.values, self.fleet
+        lines = self._centre_lines = self._centre_lines or centre_lines(self.sumo.lane, self.graph)
+        if place(values, fleet.rows, fleet.state, *lines):
+            headings = values[:, COLUMN["heading"]]
+            for i in np.isnan(headings[fleet.rows]).nonzero()[0].tolist():
+                headings[fleet.rows[i]] = _heading_of(self.vehicle.getAngle(fleet.names[i]))
 
     def _heading(self) -> None:
         compass = self._each(self.vehicle.getAngle)
-        self._store(
-            "heading", np.where(compass < INVALID, compass, np.radians((270 - compass) % 360 - 180))
-        )
+        self._store("heading", np.where(compass < INVALID, compass, _heading_of(compass)))
 
     def _lights(self) -> None:
         sight, ahead = self.spec.sight, map(self.vehicle.getNextTLS, self.fleet.names)
@@ -206,3 +220,7 @@ class Sensors:
                 for name, lane in zip(fleet.names, there)
             ]
             self._store(f"can_change_{side}", np.array(free, float))
+
+
+def _heading_of(compass: Any) -> Any:
+    return ((270 - compass) % 360 - 180) * (math.pi / 180)

@@ -36,6 +36,7 @@ NETWORKS: dict[str, type[Settings]] = {
     "files": Files,
     "running": Running,
 }
+GENERATED_STEP = 0.1
 PACKAGES = ("eclipse-sumo", "libsumo", "traci", "sumolib")
 
 Positive = Annotated[float, Field(gt=0, le=1000)]
@@ -161,6 +162,14 @@ class Traffic(WorldSpec):
     def title(self) -> str:
         network = self.network
         return f"the {network.kind}" if isinstance(network, Generated) else network.title()
+
+    def tick_seconds(self) -> float:
+        return self.step or (GENERATED_STEP if self.generated else 1.0)
+
+    def default_record(self) -> list[str]:
+        # In a city, finding lanes and leaders would add half to a run's time.
+        in_lanes = ["lane", "leader_gap", "leader_speed"] * self.generated
+        return ["speed", "acceleration", "fuel", *in_lanes]
 
     def default_steps(self) -> int | None:
         return 3000 if self.generated else None

@@ -8,11 +8,13 @@ from madsim.errors import ScenarioError, SimulatorError
 from madsim.worlds.frame import RUNNING, TIME, TRUNCATED, Frame
 from madsim.worlds.interface import Setup, World
 from madsim.worlds.roster import Roster
+from madsim.worlds.scene import Scene
+from madsim.worlds.traffic import scenery
 from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.connection import Connection
 from madsim.worlds.traffic.controls import Controls
 from madsim.worlds.traffic.fleet import Fleet
-from madsim.worlds.traffic.generated import Loop
+from madsim.worlds.traffic.generated import Generated, Loop
 from madsim.worlds.traffic.launch import connection_for, launch
 from madsim.worlds.traffic.membership import Membership
 from madsim.worlds.traffic.sensors import Sensors
@@ -56,6 +58,12 @@ class TrafficWorld(World):
         for name in self.simulation.getPendingVehicles():
             taken[self.membership.group_of(name, taken)] += 1
         return {name: {"backlog": taken[name] - had} for name, had in self.roster.serials.items()}
+
+    def scene(self) -> Scene:
+        network = self.spec.network
+        return scenery.scene(
+            self.sumo, network.main_road() if isinstance(network, Generated) else []
+        )
 
     def close(self) -> None:
         self.sumo.close()

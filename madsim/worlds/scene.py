@@ -1,0 +1,75 @@
+"""What any world looks like from above: still shapes, and bodies that move. Lengths are metres."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from madsim.arrays import Array
+
+Point = tuple[float, float]
+Paint = Literal["paper", "road", "grass", "lawn", "line", "ink"]
+
+
+class Shape(BaseModel):
+    """A filled polygon, or a thin line."""
+
+    points: list[Point]
+    paint: Paint
+    style: Literal["filled", "line", "dashed"] = "filled"
+
+
+class Body(BaseModel):
+    """Something that moves. Each text is the name of a signal."""
+
+    x: str = "x"
+    y: str = "y"
+    heading: str | None = None
+    length: float | str = 1.0
+    width: float | None = None
+    """Without one, the body is a disc as wide as its length."""
+    by_front: bool = False
+    """The position is its front's, not its centre's."""
+
+    def signals(self) -> list[str]:
+        return [s for s in (self.x, self.y, self.heading, self.length) if isinstance(s, str)]
+
+
+class Scene(BaseModel):
+    ground: Paint = "paper"
+    shapes: list[Shape] = []
+    """In the order of drawing."""
+    agent: Body | None = None
+    props: list[Body] = []
+    """Things, such as a ball, of which every agent's signals say the same."""
+    events: list[str] = []
+    """The flags that a timeline marks."""
+    speed: str | None = None
+    """The signal that colours a space-time diagram. Without one there is no diagram."""
+    course: list[Point] = []
+    """The line along which that diagram measures. Without one, it shows the distance gone."""
+
+    def bodies(self) -> list[Body]:
+        return [self.agent, *self.props] if self.agent else self.props
+
+    def signals(self) -> list[str]:
+        """All that a picture needs."""
+        posed = [signal for body in self.bodies() for signal in body.signals()]
+        return list(dict.fromkeys([*posed, *self.events, *filter(None, [self.speed])]))
+
+
+def points_of(line: Array) -> list[Point]:
+    """From x + iy, to the centimetre."""
+    return list(zip(line.real.round(2).tolist(), line.imag.round(2).tolist()))
+
+
+def beside(line: Array, to_left: float) -> Array:
+    """A line of x + iy, moved sideways."""
+    ways = np.exp(1j * np.angle(np.diff(line)))
+    at_points = np.concatenate([ways[:1], ways[1:] + ways[:-1], ways[-1:]])
+    return line + to_left * 1j * np.exp(1j * np.angle(at_points))
+
+
+def ribbon(left: Array, right: Array, paint: Paint) -> Shape:
+    """The area between two lines of x + iy that run the same way."""
+    return Shape(points=points_of(np.concatenate([left, right[::-1]])), paint=paint)
