@@ -24,6 +24,8 @@ class Context:
     ticks: Ints
     keys: Ints
     source: int
+    fit: Any = None
+    """What the behaviour's `fitted` gave for this seat."""
     draws: int = 0
     memories: dict[str, Floats] = field(default_factory=dict)
 
@@ -43,6 +45,10 @@ class Player:
             first = error.errors()[0]
             problem = first.get("ctx", {}).get("error") or f"{first['loc'][0]}: {first['msg']}"
             raise ScenarioError(f"{type(self).__name__}: {problem}") from None
+
+    @classmethod
+    def fitted(cls, settings: Any, world: Any, group: str) -> Any:
+        """Prepare for a seat as the scenario loads, or refuse it with a ValueError."""
 
     @property
     def dt(self) -> float:

@@ -45,6 +45,8 @@ class Action:
     excludes: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     """The actions without which it means nothing."""
+    read_by: tuple[int, ...] = ()
+    """For each number, the one option of the first of `needs` that reads it."""
     mask: str | None = None
     """The signal that says which of a choice's options can have an effect."""
     highs: Mapping[str, float] = field(default_factory=dict)

@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from madsim.cli import check, doctor, install, join, keys, listing, new, run, serve, status, view
+from madsim.cli import (
+    check,
+    doctor,
+    install,
+    join,
+    keys,
+    listing,
+    new,
+    run,
+    serve,
+    status,
+    train,
+    view,
+)
 from madsim.errors import MadsimError
 
 app = typer.Typer(
@@ -18,6 +31,7 @@ app = typer.Typer(
 )
 app.command("run")(run.command)
 app.command("view")(view.command)
+app.command("train")(train.command)
 app.command("list")(listing.command)
 app.command("check")(check.command)
 app.command("new")(new.command)

@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -46,7 +53,7 @@ def show_table(
 
 
 @contextmanager
-def progress_bar() -> Iterator["running.Progress"]:
+def bar() -> Iterator[tuple[Progress, TaskID]]:
     screen = console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -60,13 +67,20 @@ def progress_bar() -> Iterator["running.Progress"]:
         transient=True,
         disable=not screen.is_terminal,
         refresh_per_second=4,
-    ) as bar:
-        task = bar.add_task("starting", total=None)
+    ) as progress:
+        yield progress, progress.add_task("starting", total=None)
+
+
+@contextmanager
+def progress_bar() -> Iterator["running.Progress"]:
+    with bar() as (progress, task):
 
         def show(episode: int, episodes: int, ticks: int, length: int | None) -> None:
             text = f"episode {episode + 1} of {episodes}, " * (episodes > 1) + f"tick {ticks:,}"
             done = episode + ticks / length if length else 0
-            bar.update(task, description=text, completed=done, total=episodes if length else None)
+            progress.update(
+                task, description=text, completed=done, total=episodes if length else None
+            )
 
         yield show
 
@@ -102,9 +116,9 @@ def _show_result(result: "Result", out: Path | None) -> None:
     rate = f"{result.seconds:.2f} s ({result.steps / result.seconds:,.0f} a second)"
     screen.print(f"seed {result.seed}, {episodes}{result.steps:,} steps in {rate}")
     screen.print("; ".join(f"{who}: {player}" for who, player in result.players.items()))
-    for number, episode in enumerate(result.by_episode, 1):
+    for count, episode in enumerate(result.by_episode, 1):
         for who, spans in episode.taken_over.items():
-            late = f"{who} was late in episode {number}: its behaviour played"
+            late = f"{who} was late in episode {count}: its behaviour played"
             screen.print(
                 f"{late} {sum(end - start for start, end in spans):,} steps, from {spans[0][0]:,}"
             )
@@ -115,7 +129,7 @@ def _show_result(result: "Result", out: Path | None) -> None:
     prefixes = {"all": ""} if len(groups) > 1 else {}
     prefixes |= {name: f"{name}." for name in groups}
     rows = [
-        (name, unit, *(_number(metrics.get(prefix + name)) for prefix in prefixes.values()))
+        (name, unit, *(number(metrics.get(prefix + name)) for prefix in prefixes.values()))
         for name, unit in (about.units | {"return": ""}).items()
     ]
     show_table(["metric", "unit", *prefixes], rows, numbers_from=2)
@@ -153,7 +167,7 @@ def _show_timeline(result: "Result") -> bool:
     return True
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     if value is None:
         return "-"
     if value == round(value) or abs(value) >= 1000:

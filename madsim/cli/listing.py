@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from madsim.worlds.interface import WorldSpec
 
 Entries = dict[str, dict[str, Any]]
-TOPICS = "scenarios, behaviours, terms, worlds, signals, actions, metrics or choices"
+TOPICS = "scenarios, behaviours, terms, learners, worlds, signals, actions, metrics or choices"
 
 
 def command(
@@ -60,11 +60,13 @@ def _world(name: str) -> "WorldSpec":
 
 
 def _scenarios() -> Entries:
-    from madsim.scenario.loading import load, shipped
+    from madsim.scenario.loading import read_tree, shipped
+    from madsim.scenario.references import name_in
 
-    plans = {name: load(name).plan for name in shipped()}
+    trees = {name: read_tree(name) for name in shipped()}  # unchecked: a world may be missing
     return {
-        name: {"world": p.world.kind, "description": p.description} for name, p in plans.items()
+        name: {"world": name_in(tree["world"]), "description": tree["description"]}
+        for name, tree in trees.items()
     }
 
 
@@ -112,6 +114,7 @@ NAMED: dict[str, Callable[[], Entries]] = {
     "scenarios": _scenarios,
     "behaviours": lambda: _plugins("behaviour"),
     "terms": lambda: _plugins("term"),
+    "learners": lambda: _plugins("learner"),
     "worlds": lambda: _plugins("world"),
 }
 OF_A_WORLD: dict[str, Callable[["WorldSpec"], Entries]] = {

@@ -17,6 +17,7 @@ from madsim.envs.game import Control, Game, controlled
 from madsim.envs.lane import Ending, Lane, Shard, blank_step, give, play
 from madsim.envs.slots import SlotReport, Slots
 from madsim.errors import ActionError, UsageError, unknown
+from madsim.quantities import Action
 from madsim.scenario.loading import Changes, Source, load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.commands import numbers
@@ -88,6 +89,21 @@ class VectorEnv:
         """Of one slot."""
         return self._slots[group].caller.action_space
 
+    def actions(self, group: str) -> Mapping[str, Action]:
+        return self._slots[group].caller.group.actions
+
+    def numbers(self, group: str) -> list[int]:
+        """Each slot's index, or the serial of the one agent that it is for."""
+        return self._slots[group].numbers
+
+    @property
+    def dt(self) -> float:
+        """The seconds in a tick, once it has been reset."""
+        return self._shards[0].game.simulation.frame.dt
+
+    def metric_names(self) -> list[str]:
+        return list(self._shards[0].game.simulation.metrics())
+
     def reset(self, seed: int | None = None) -> tuple[dict[str, Array], Infos]:
         first, *others = (shard.game for shard in self._shards)
         first.reset(seed)
@@ -152,7 +168,7 @@ class VectorEnv:
     def _by_name(self, group: str, given: Any) -> dict[str, Floats]:
         """A group's actions, as one flat array for each name."""
         space: Any = self.action_space(group)
-        actions = self._slots[group].caller.group.actions
+        actions = self.actions(group)
         if self._flat:
             table = self._array(group, "actions", given, space).reshape(-1, *space.shape)
             return spaces.unflattened(actions, table)
@@ -191,4 +207,5 @@ def _spans(scenario: Scenario, copies: int, threads: int | None) -> list[list[ra
 
 def _info(now: SlotReport, final: SlotReport) -> dict[str, Array]:
     info = {"alive": now.alive, "entered": now.entered, "final_observation": final.observations}
-    return info | {"action_mask": now.masks} if now.masks.shape[-1] else info
+    masks = {"action_mask": now.masks, "final_action_mask": final.masks}
+    return info | masks if now.masks.shape[-1] else info

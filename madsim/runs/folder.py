@@ -18,7 +18,7 @@ from madsim.runs.result import About, Result
 VERSION = 1
 SCENARIO, VERSIONS, SUMMARY = "scenario.yaml", "versions.json", "summary.json"
 RECORDING, SCENES, TRAJECTORIES = "recording.json", "scenes", "trajectories"
-_CONTENTS = SUMMARY, TRAJECTORIES, SCENES, RECORDING, VERSIONS, SCENARIO
+CONTENTS = SUMMARY, TRAJECTORIES, SCENES, RECORDING, VERSIONS, SCENARIO
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def claimed(out: str | Path | None) -> Iterator[Path | None]:
         yield None
         return
     folder = Path(out)
-    for name in _CONTENTS:
+    for name in CONTENTS:
         if (folder / name).exists():
             held = name if name != TRAJECTORIES else "a partial run, or one under way"
             raise UsageError(f"{folder} already holds {held}; choose another folder")

@@ -1,6 +1,7 @@
 """What a run gives."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Self
@@ -95,12 +96,7 @@ class Result:
 
     @property
     def metrics(self) -> Metrics:
-        """Means over the episodes in which each is defined."""
-        means: Metrics = {}
-        for name in self.by_episode[0].metrics:
-            values = [v for episode in self.by_episode if (v := episode.metrics[name]) is not None]
-            means[name] = sum(values) / len(values) if values else None
-        return means
+        return means([episode.metrics for episode in self.by_episode])
 
     def summary(self) -> dict[str, Any]:
         """What `madsim run --json` prints."""
@@ -112,6 +108,15 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result({self.summary()})"
+
+
+def means(episodes: Sequence[Metrics]) -> Metrics:
+    """Each over the episodes in which it is defined."""
+    found: Metrics = {}
+    for name in episodes[0] if episodes else ():
+        values = [value for episode in episodes if (value := episode[name]) is not None]
+        found[name] = sum(values) / len(values) if values else None
+    return found
 
 
 def versions(world: WorldSpec) -> dict[str, str]:

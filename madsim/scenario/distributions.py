@@ -39,6 +39,8 @@ def distributions_in(tree: Any) -> list[Distribution]:
 
 
 def _find(tree: Any, keys: Keys) -> Iterator[Distribution]:
+    if keys == ("training", "changes"):  # they are checked once they are made
+        return
     if keys and keys != ("groups",) and is_distribution(tree):
         yield _read(tree, keys)
     elif isinstance(tree, dict | list):

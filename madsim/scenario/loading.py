@@ -26,17 +26,20 @@ def shipped() -> dict[str, Path]:
     return {file.stem: file for file in sorted(folder.glob("*/*.yaml"), key=lambda f: f.stem)}
 
 
-def load(source: Source, seats: Changes = None, overrides: Changes = None) -> Scenario:
+def load(
+    source: Source, seats: Changes = None, overrides: Changes = None, training: bool = False
+) -> Scenario:
+    """For `training`, each file's `training.changes` apply before whatever builds on that file."""
     if isinstance(source, Scenario):
         if not (seats or overrides):
             return source
         name, tree = source.name, source.tree
     elif isinstance(source, Mapping):
         name = "scenario"
-        tree = _extended(locate(dict(source), name), name, ())
+        tree = _extended(locate(dict(source), name), name, (), training)
     else:
         name = str(source)
-        tree = _read(name, ())
+        tree = read_tree(name, (), training)
 
     # A slip in a group's name must not add a group, unless there is none to slip from.
     closed = bool(tree.get("groups"))
@@ -53,6 +56,8 @@ def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool)
     keys = split_key(dotted)
     if len(keys) > MAX_DEPTH:
         raise ScenarioError(f"{dotted.place}: nested deeper than {MAX_DEPTH} levels")
+    if keys[:2] == ("training", "changes"):
+        raise ScenarioError(f"{dotted.place}: {dotted}: set that key of the scenario itself")
     groups = tree.get("groups")
     if (
         keys[0] == "groups"
@@ -71,7 +76,7 @@ def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool)
         raise ScenarioError(f"{dotted.place}: {dotted}: {error}") from None
 
 
-def _read(name: str, chain: tuple[Path, ...]) -> dict[str, Any]:
+def read_tree(name: str, chain: tuple[Path, ...] = (), training: bool = False) -> dict[str, Any]:
     place = f"{name.place}: extends: " if isinstance(name, Located) else ""
     try:
         file = shipped().get(name) or absolute(name, name)
@@ -90,26 +95,29 @@ def _read(name: str, chain: tuple[Path, ...]) -> dict[str, Any]:
         tree: dict[str, Any] = locate(reader.load()(file), str(name))
         return tree
     shown_as = f"{name}.yaml" if name in shipped() else str(file if chain else name)
-    return _extended(read_file(file, shown_as), shown_as, (*chain, file))
+    return _extended(read_file(file, shown_as), shown_as, (*chain, file), training)
 
 
 def _is_scenario(file: Path) -> bool:
     return file.suffix[1:] in ("yaml", "yml", *plugins.registered("format"))
 
 
-def _extended(tree: Any, source: str, chain: tuple[Path, ...]) -> dict[str, Any]:
+def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -> dict[str, Any]:
     if not isinstance(tree, dict):
         found = "it is empty" if tree is None else "this is no map"
         raise ScenarioError(
             f"{source}: a scenario is a YAML map such as `world: sumo`, but {found}"
         )
     _check_version(tree, source)
-    if "extends" not in tree:
-        return tree
-    if not isinstance(tree["extends"], str):
-        raise error_at(tree, ["extends"], "expected one scenario's name or file", source)
-    own = {key: value for key, value in tree.items() if key != "extends"}
-    result: dict[str, Any] = merged(_read(tree["extends"], chain), own)
+    if "extends" in tree:
+        if not isinstance(tree["extends"], str):
+            raise error_at(tree, ["extends"], "expected one scenario's name or file", source)
+        own = {key: value for key, value in tree.items() if key != "extends"}
+        tree = merged(read_tree(tree["extends"], chain, training), own)
+    changes = tree["training"].get("changes") if isinstance(tree.get("training"), dict) else None
+    if training and isinstance(changes, dict):
+        tree = replaced(merged(tree, changes), ("training", "changes"), {})
+    result: dict[str, Any] = tree
     return result
 
 

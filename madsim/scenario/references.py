@@ -1,9 +1,11 @@
 """The behaviours and terms that a scenario names, found and with their settings checked."""
 
 import copy
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -18,7 +20,7 @@ from pydantic import (
 from madsim import plugins
 from madsim.behaviour import Context, Driver, Player
 from madsim.errors import describe, unknown
-from madsim.settings import Mistake, OneOrMore, Settings, settings_model
+from madsim.settings import Mistake, OneOrMore, Settings, Untrusted, absolute, settings_model
 from madsim.worlds.interface import WorldSpec
 
 
@@ -55,6 +57,12 @@ class Reference:
         vars(player).update(copy.deepcopy(dict(self.settings)), _context=context, _key=key)
         player.__init__()
         return player
+
+    def evaluate(self, agents: Any) -> Any:
+        """A term's values for a group's signals."""
+        if self.target is None:
+            return getattr(agents, self.kind)
+        return self.target(agents, **vars(self.settings))
 
     def plain(self) -> Any:
         settings = self.settings.model_dump(mode="json", fallback=repr) | dict(self.options)
@@ -120,8 +128,19 @@ def _checked(target: Callable[..., Any], settings: dict[str, Any]) -> Settings:
     return model.model_validate(settings)
 
 
+def _is_folder(kind: Any) -> bool:
+    if not isinstance(kind, str) or isinstance(kind, Untrusted):
+        return isinstance(kind, Path)
+    if kind in plugins.registered("behaviour") or "\0" in kind or not kind:
+        return False
+    names_code = kind.endswith(".py") or ":" in kind
+    return os.path.isdir(absolute(kind, kind)) or ("/" in kind and not names_code)  # noqa: PTH112
+
+
 def _behaviour(value: Any, info: ValidationInfo) -> Reference:
     kind, settings = split_kind(value, "behaviour")
+    if _is_folder(kind):
+        kind, settings = "checkpoint", {"folder": kind, **settings}
     target, name = plugins.find("behaviour", kind) if isinstance(kind, str) else (kind, None)
     cls = type(target) if isinstance(target, Player) else target
     if not (isinstance(cls, type) and issubclass(cls, Player)):

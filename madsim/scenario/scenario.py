@@ -20,7 +20,7 @@ class Scenario:
 
     def __init__(self, name: str, tree: dict[str, Any]) -> None:
         self.name, self.tree = name, tree
-        with self._blaming():
+        with self.blaming():
             self.distributions = distributions_in(tree)
         first = [distribution.options[0] for distribution in self.distributions]
         self.plan = self._plan(first)
@@ -42,9 +42,9 @@ class Scenario:
             counts = [plan.groups[name].count for plan in plans]
             self.counts[name] = None if None in counts else max(filter(None, counts), default=0)
         for who in self.plan.seats:
-            with self._blaming("seats", who):
+            with self.blaming("seats", who):
                 seat_of(who, self.sizes)
-        with self._blaming("control"):
+        with self.blaming("control"):
             self.seats_of(self.plan.control)
 
     @property
@@ -105,13 +105,13 @@ class Scenario:
         distribution: Distribution
         for distribution, value in zip(self.distributions, values):
             tree = replaced(tree, distribution.keys, value)
-        with self._blaming("world"):
+        with self.blaming("world"):
             world = world_spec(tree.get("world"))
-        with self._blaming():
+        with self.blaming():
             return plan_of(tree, world)
 
     @contextmanager
-    def _blaming(self, *keys: Key) -> Iterator[None]:
+    def blaming(self, *keys: Key) -> Iterator[None]:
         """Turn a mistake found under `keys` into an error that says where it was written."""
         try:
             yield

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, TypeAdapter, create_model, model_validator
 
@@ -67,6 +67,22 @@ class Record(Settings):
     every: int = Field(default=1, ge=1, le=MAX_TICKS)
 
 
+class Training(Settings):
+    """How `madsim train` goes about a scenario."""
+
+    steps: int | None = Field(default=None, ge=1, le=10**12)
+    minutes: float | None = Field(default=None, gt=0)
+    copies: int | None = Field(default=None, ge=1)
+    threads: int = Field(default=1, ge=1, le=256)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    evaluations: int = Field(default=10, ge=1, le=10_000)
+    episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+    score: str | None = None
+    checkpoint_seconds: float = Field(default=60, ge=0)
+    changes: dict[str, Any] = Field(default_factory=dict)
+    learners: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
 class Plan(Settings):
     version: int = VERSION
     description: str = ""
@@ -85,6 +101,9 @@ class Plan(Settings):
     record: Record = Field(default_factory=Record)
     groups: Mapping[str, Group]
     seats: dict[str, Seated] = Field(default_factory=dict)
+    # These two are no part of what a run does, so a resolved scenario leaves them out.
+    learner: Any = Field(None, exclude=True)
+    training: Training = Field(default_factory=Training, exclude=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -176,7 +195,27 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
         filled(world.implied_groups(plan.groups)), context=context
     )
     groups = {**plan.groups, **implied}
-    return plan.model_copy(update={"groups": groups, "world": world.fitted(groups)})
+    plan = plan.model_copy(update={"groups": groups, "world": world.fitted(groups)})
+    _fit_behaviours(plan)
+    return plan
+
+
+def _fit_behaviours(plan: Plan) -> None:
+    seated: list[tuple[tuple[str, ...], str, Lineup | None]] = [
+        (("groups", name, key), name, getattr(group, key))
+        for name, group in plan.groups.items()
+        for key in ("behaviour", "warmup_behaviour")
+    ]
+    for who, lineup in plan.seats.items():
+        seated.append(
+            (("seats", who), who if who in plan.groups else who.rpartition("_")[0], lineup)
+        )
+    for keys, group, each in seated:
+        for part in each.parts if each and group in plan.groups else ():
+            try:
+                part.type.fitted(part.settings, plan.world, group)
+            except ValueError as refusal:
+                raise Mistake(str(refusal), *keys) from None
 
 
 def _with_defaults(given: Any, defaults: Mapping[str, Any]) -> Any:

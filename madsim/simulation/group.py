@@ -76,6 +76,7 @@ class Group:
     def cast(self, plan: Plan, warming: bool) -> None:
         """Seat fresh behaviours: those of the warm-up, or those of the episode itself."""
         settings = self.settings = plan.groups[self.name]
+        self.world = plan.world
         lineups = [settings.warmup_behaviour or settings.behaviour]
         self.named = {}
         if not warming:

@@ -65,7 +65,7 @@ class TermTable:
 
     def _call(self, term: Reference, view: GroupView) -> Floats:
         try:
-            return np.asarray(term.target(view, **vars(term.settings)), float)
+            return np.asarray(term.evaluate(view), float)
         except MadsimError:
             raise
         except Exception as error:

@@ -4,3 +4,12 @@ steps: 500
 control: [offense]
 groups:
   offense: {count: 1, behaviour: attacker}
+training:
+  steps: 4e6
+  copies: 256
+  episodes: 500
+  learners:
+    ppo: &on_policy {rollout: 16384, epochs: 3, batch: 1024}
+    mappo: *on_policy
+    maddpg: &off_policy {hidden: [128, 64], update_every: 128, warmup: 20000, noise: 0.15}
+    ps-maddpg: *off_policy

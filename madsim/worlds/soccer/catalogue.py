@@ -101,6 +101,7 @@ ACTIONS = {
         1,
         size=6,
         needs=("kind",),
+        read_by=(0, 0, 1, 2, 3, 3),
     ),
 }
 

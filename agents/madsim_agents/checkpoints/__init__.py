@@ -1,0 +1,1 @@
+"""What training leaves, and the behaviour that plays it."""

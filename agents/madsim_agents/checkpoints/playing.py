@@ -1,0 +1,49 @@
+"""A trained actor, ready to act for any number of slots."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from madsim import plugins
+from madsim.arrays import Array
+from madsim.errors import UsageError, describe
+from madsim_agents.checkpoints.store import Policy, tensors_in
+from madsim_agents.learners import Actor, Role
+
+import torch  # isort: skip  (the learners say how to get it, where it is missing)
+
+
+class Trained:
+    def __init__(self, policy: Policy, file: Path, group: str) -> None:
+        self.role = Role(policy.observations, policy.slots, policy.actions)
+        kind, _ = plugins.find("actor", policy.actor)
+        if not (isinstance(kind, type) and issubclass(kind, Actor)):
+            raise UsageError(f"{file}: {policy.actor} is no subclass of Actor")
+        weights = tensors_in(file, f"actors/{group}/")
+        try:
+            with torch.random.fork_rng([]):  # a learner may be at work in this process
+                self.actor = kind(self.role, **policy.options)
+            self.actor.load_state_dict(weights)
+        except (RuntimeError, TypeError) as error:
+            raise UsageError(f"{file} does not fit {policy.actor}: {describe(error)}") from None
+        self.actor.double().eval()
+
+    def act(self, observations: Array, allowed: Array, copies: int) -> dict[str, Array]:
+        """For rows that go slot by slot. Any slots beyond the trained ones start over with them."""
+        role, slots = self.role, len(observations) // copies
+        order = role.slots + sorted(set(range(slots)).difference(role.slots))
+        rounds, members = np.divmod(np.argsort(order)[:slots], len(role.slots))
+        table = np.zeros((rounds.max() + 1, copies, len(role.slots), role.observations))
+        table[rounds, :, members] = observations.reshape(slots, copies, -1)
+        with torch.inference_mode():
+            outputs = self.actor(torch.from_numpy(table).flatten(0, 1))
+            # The last bits depend on the batch's size, and rounding from doubles drops them.
+            outputs = outputs.float().view(*table.shape[:3], -1)[rounds, :, members].flatten(0, 1)
+            return role.commands(role.best(outputs, torch.from_numpy(allowed)).numpy())
+
+
+@lru_cache(maxsize=32)
+def trained(policy: str, file: Path, group: str) -> Trained:
+    """Kept from one episode to the next. A file's name changes whenever its weights do."""
+    return Trained(Policy.model_validate_json(policy), file, group)

@@ -1,0 +1,105 @@
+"""A checkpoint on disk: a JSON file, and the safetensors file that it names."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from madsim.arrays import Array
+from madsim.errors import UsageError
+from madsim.quantities import Action
+from madsim.runs.folder import read_json, write_json, written_whole
+
+VERSION = 1
+FOLDER = "checkpoints"
+Which = Literal["best", "latest"]
+
+
+class Policy(BaseModel):
+    """All that it takes to play one trained group, beside its weights."""
+
+    actor: str
+    options: dict[str, Any]
+    observe: list[Any]
+    signals: dict[str, int]
+    """The size of each that it observes directly."""
+    reward: dict[str, Any]
+    """Its history has these in it."""
+    history: int = Field(ge=0)
+    seconds: float = Field(gt=0)
+    """Between its decisions."""
+    observations: int
+    slots: list[int] = Field(min_length=1)
+    actions: dict[str, Action]
+
+
+class Evaluation(BaseModel):
+    steps: int
+    seconds: float
+    score: float | None
+    metrics: dict[str, float | None]
+
+
+class Manifest(BaseModel):
+    version: int = VERSION
+    tensors: str = Field("", pattern=r"^[\w.-]*$")
+    steps: int
+    seconds: float
+    policies: dict[str, Policy]
+    evaluations: list[Evaluation]
+    scenario: dict[str, Any]
+    """As it was trained."""
+    state: Any = None
+    """The learner's, from which the latest checkpoint goes on."""
+
+
+def file_of(run: Path, which: Which) -> Path:
+    return run / FOLDER / f"{which}.json"
+
+
+def save(run: Path, which: Which, manifest: Manifest, tensors: Mapping[str, Array]) -> None:
+    """The JSON changes last and in one move, so a kill leaves either the old or the new."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import save_file
+
+    actors = b"".join(
+        each.tobytes() for name, each in tensors.items() if name.startswith("actors/")
+    )
+    name = f"{which}-{manifest.steps}-{hashlib.sha256(actors).hexdigest()[:8]}.safetensors"
+    with written_whole(run / FOLDER / name) as draft:
+        try:
+            save_file(dict(tensors), draft)
+        except SafetensorError as error:
+            raise OSError(str(error)) from None
+    write_json(file_of(run, which), manifest.model_dump(mode="json") | {"tensors": name}, None)
+    for old in (run / FOLDER).glob(f"*{which}-*.safetensors"):
+        if old.name != name:
+            with suppress(OSError):
+                old.unlink()
+
+
+def read(run: Path, which: Which) -> Manifest:
+    file = file_of(run, which)
+    if not file.is_file():
+        problem = f"holds no {which} checkpoint" if run.is_dir() else "is no folder"
+        raise UsageError(f"{run} {problem}; `madsim train --out DIR` makes one")
+    try:
+        return Manifest.model_validate(read_json(file, VERSION))
+    except ValidationError as invalid:
+        place = ".".join(map(str, invalid.errors()[0]["loc"]))
+        raise UsageError(f"{file} is damaged at {place}") from None
+
+
+def tensors_in(file: Path, prefix: str = "") -> dict[str, Any]:
+    """Those whose name has this prefix, without it."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(file, "pt") as opened:
+            names = [name for name in opened.keys() if name.startswith(prefix)]  # noqa: SIM118
+            return {name.removeprefix(prefix): opened.get_tensor(name).clone() for name in names}
+    except (SafetensorError, OSError) as error:
+        raise UsageError(f"cannot read {file}: {error}") from None

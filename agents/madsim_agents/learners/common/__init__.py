@@ -1,0 +1,1 @@
+"""What all learners share, so that each subtle part is written once."""

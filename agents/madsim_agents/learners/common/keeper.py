@@ -1,0 +1,77 @@
+"""Saves a learner's checkpoints, and brings a learner back from the latest."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from madsim import plugins
+from madsim.errors import UsageError
+from madsim.scenario.schema import Plan
+from madsim_agents.checkpoints import store
+from madsim_agents.learners.common.arena import Arena
+from madsim_agents.learners.common.learner import Learner
+from madsim_agents.learners.common.networks import Actor
+from madsim_agents.learners.common.state import flattened, restored, state_of, unflattened
+
+
+class Keeper:
+    def __init__(
+        self, folder: Path, learner: Learner, arena: Arena, settings: Iterable[str]
+    ) -> None:
+        self.folder, self.learner, self.arena = folder, learner, arena
+        self._passing = {*settings, "actors", "progress"}
+        actors = getattr(learner, "actors", {})
+        if missing := [g for g in arena.roles if not isinstance(actors.get(g), Actor)]:
+            raise UsageError(f"the learner's self.actors has no Actor for {', '.join(missing)}")
+        self.policies = {
+            group: self._policy(group, arena.env.scenario.plan) for group in arena.roles
+        }
+
+    def save(self, which: store.Which, **account: Any) -> None:
+        """Only the latest holds more than the actors."""
+        tensors: dict[str, Tensor] = {}
+        flattened(state_of(dict(self.learner.actors)), tensors, "actors")
+        state = flattened(self._state(), tensors, "state") if which == "latest" else None
+        manifest = store.Manifest(
+            steps=self.arena.steps, policies=self.policies, state=state, **account
+        )
+        arrays = {
+            name: np.require(t.detach().cpu().numpy(), None, "C") for name, t in tensors.items()
+        }
+        store.save(self.folder, which, manifest, arrays)
+
+    def restore(self, manifest: store.Manifest) -> None:
+        found = store.tensors_in(self.folder / store.FOLDER / manifest.tensors)
+        tensors = {name: tensor.to(self.arena.device) for name, tensor in found.items()}
+        restored(vars(self.learner), unflattened(manifest.state, tensors))
+        for group, actor in self.learner.actors.items():
+            actor.load_state_dict(
+                {name: tensors[f"actors/{group}/{name}"] for name in actor.state_dict()}
+            )
+        self.arena.steps = manifest.steps
+
+    def _state(self) -> Any:
+        return state_of({k: v for k, v in vars(self.learner).items() if k not in self._passing})
+
+    def _policy(self, group: str, plan: Plan) -> store.Policy:
+        actor, settings, signals = (
+            self.learner.actors[group],
+            plan.groups[group],
+            plan.world.signals(),
+        )
+        ours = {point.load(): name for name, point in plugins.registered("actor").items()}
+        direct = [term.kind for term in settings.observe if term.target is None]
+        return store.Policy(
+            actor=ours.get(type(actor)) or plugins.name_of(type(actor)),
+            options=actor.options,
+            **settings.model_dump(mode="json", include={"observe", "reward"}),
+            signals={name: signals[name].sizes.get(group, signals[name].size) for name in direct},
+            history=plan.history,
+            seconds=plan.repeat * self.arena.env.dt,
+            observations=actor.role.observations,
+            slots=actor.role.slots,
+            actions=actor.role.actions,
+        )

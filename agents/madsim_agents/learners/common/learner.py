@@ -1,0 +1,50 @@
+"""What a learner implements."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Self, SupportsFloat
+
+from pydantic import Field
+
+from madsim_agents.learners.common.arena import Arena
+from madsim_agents.learners.common.networks import Actor
+
+Figures = Mapping[str, SupportsFloat]
+Hidden = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=16_384)], ...],
+    Field(description="The hidden layers' widths."),
+]
+
+
+class Learner:
+    """Annotated attributes are its settings, and are there before `__init__` runs.
+
+    A checkpoint keeps every other attribute that is a number, a tensor or has a `state_dict`, and
+    the dicts and lists of such.
+    """
+
+    if TYPE_CHECKING:
+        actors: Mapping[str, Actor]
+        """For each group, the network that is evaluated and played."""
+        progress: float
+        """From 0 to 1, how much of the budget is spent."""
+
+    def __init__(self, arena: Arena) -> None:
+        raise NotImplementedError("a learner needs __init__(self, arena), which makes self.actors")
+
+    def learn(self, arena: Arena) -> Figures | None:
+        """Step the arena for a short while, and improve the actors. Returns figures to log."""
+        raise NotImplementedError("a learner needs a method learn(self, arena)")
+
+    def finish(self) -> None:
+        """Drop what is not worth keeping in the last checkpoint."""
+
+    @classmethod
+    def made(cls, settings: Mapping[str, Any], arena: Arena) -> Self:
+        learner = cls.__new__(cls)
+        vars(learner).update(settings, progress=0.0)
+        cls.__init__(learner, arena)
+        return learner
+
+
+def about(description: str, low: float = 0, high: float | None = None) -> Any:
+    return Field(description=description, ge=low, le=high)

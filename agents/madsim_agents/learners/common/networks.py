@@ -1,0 +1,138 @@
+"""Networks and normalisers. Inputs have the shape [..., slot, feature]."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from madsim_agents.learners.common.roles import Role
+
+_FURTHEST = 6.0
+"""Deviations. A rare flag would otherwise swamp the other inputs."""
+
+
+class Normaliser(nn.Module):
+    """Scales by the mean and deviation of all that `show` has been given."""
+
+    count: Tensor
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.variance + 1e-6).sqrt()
+
+    def show(self, rows: Tensor) -> None:
+        """Give it only the rows of agents that are present."""
+        if len(rows):
+            self.count += len(rows)
+            mean = rows.mean(0)
+            share, shift = (len(rows) / self.count).float(), mean - self.mean
+            self.variance.lerp_((rows - mean).square().mean(0), share)
+            self.variance += share * (1 - share) * shift**2
+            self.mean += share * shift
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean).mul_(1 / self.deviation).clamp_(-_FURTHEST, _FURTHEST)
+
+
+class Layers(nn.Module):
+    """A perceptron for all slots or, with several `members`, one for each, run side by side."""
+
+    def __init__(self, sizes: Sequence[int], members: int = 1, last_gain: float = 1.0) -> None:
+        super().__init__()
+        self.members, self.depth = members, len(sizes) - 1
+        for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+            weights = torch.empty(members, inputs, outputs)
+            for member in weights:
+                nn.init.orthogonal_(member, math.sqrt(2) if layer < self.depth - 1 else last_gain)
+            self.register_parameter(f"weights{layer}", nn.Parameter(weights))
+            self.register_parameter(
+                f"biases{layer}", nn.Parameter(torch.zeros(members, 1, outputs))
+            )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        values = inputs.reshape(-1, self.members, inputs.shape[-1]).transpose(0, 1)
+        for layer in range(self.depth):
+            weights, biases = getattr(self, f"weights{layer}"), getattr(self, f"biases{layer}")
+            values = torch.baddbmm(biases, values.relu_() if layer else values, weights)
+        return values.transpose(0, 1).reshape(*inputs.shape[:-1], values.shape[-1])
+
+
+class Actor(nn.Module):
+    """Turns observations into a role's vector. A checkpoint plays the best action in that.
+
+    `options` are the further arguments that would make the same network again, as plain data.
+    """
+
+    def __init__(self, role: Role, **options: Any) -> None:
+        super().__init__()
+        self.role, self.options = role, options
+
+
+class Perceptron(Actor):
+    """With `squashed`, the numbers pass through tanh."""
+
+    resting: Tensor
+
+    def __init__(
+        self, role: Role, hidden: Sequence[int], shared: bool = True, squashed: bool = False
+    ) -> None:
+        super().__init__(role, hidden=list(hidden), shared=shared, squashed=squashed)
+        self.squashed, self.normaliser = squashed, Normaliser(role.observations)
+        sizes = role.observations, *hidden, role.width
+        self.layers = Layers(sizes, 1 if shared else len(role.slots), last_gain=0.01)
+        self.register_buffer("resting", role.resting().atanh() if squashed else role.resting())
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.squash(self.raw(self.normaliser(observations)))
+
+    def raw(self, normalised: Tensor) -> Tensor:
+        return self.layers(normalised) + self.resting
+
+    def squash(self, raw: Tensor) -> Tensor:
+        if not (self.squashed and self.role.numbers):
+            return raw
+        scores, numbers = self.role.halves(raw)
+        return torch.cat([scores, numbers.tanh()], -1)
+
+
+class Descent:
+    """Adam on some networks, with the gradient's length limited."""
+
+    def __init__(self, networks: Sequence[nn.Module], lr: float, longest: float) -> None:
+        self.parameters = [each for network in networks for each in network.parameters()]
+        self.lr, self.longest = lr, longest
+        self.adam = torch.optim.Adam(self.parameters, lr, eps=1e-6, fused=True)
+        self.state_dict, self.load_state_dict = self.adam.state_dict, self.adam.load_state_dict
+
+    def step(self, loss: Tensor, pace: float = 1.0) -> None:
+        """Only this network's gradients are worked out. `pace` scales the learning rate."""
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        for parameter, gradient in zip(self.parameters, gradients):
+            parameter.grad = gradient.contiguous()
+        nn.utils.clip_grad_norm_(self.parameters, self.longest, foreach=True)
+        self.adam.param_groups[0]["lr"] = self.lr * pace
+        self.adam.step()
+
+
+@torch.no_grad()
+def follow(follower: nn.Module, leader: nn.Module, rate: float) -> None:
+    """Move a target network's weights toward its leader's."""
+    for slow, fast in zip(follower.parameters(), leader.parameters()):
+        slow.lerp_(fast, rate)
+
+
+def mean_over(values: Tensor, present: Tensor) -> Tensor:
+    """Absent agents count for nothing."""
+    assert values.shape == present.shape  # or they would broadcast, in silence
+    return (values * present).sum() / present.sum().clamp(min=1)

@@ -1,0 +1,84 @@
+"""The memory of off-policy learners."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from madsim_agents.learners.common.arena import Transition
+
+
+class Replay:
+    """A ring of [time, copy], in which all groups' agents of one step stay together."""
+
+    def __init__(self, steps: int, copies: int) -> None:
+        self.length, self.copies = max(steps // copies, 2), copies
+        self.clear()
+
+    def __len__(self) -> int:
+        return min(self.written, self.length) * self.copies
+
+    def clear(self) -> None:
+        self.written, self.tables = 0, dict[str, Tensor]()
+
+    def add(self, transitions: Mapping[str, Transition], ended: Tensor) -> None:
+        row = {f"{g}.{k}": v for g, t in transitions.items() for k, v in t._asdict().items()}
+        for name, values in (row | {"ended": ended}).items():
+            if name not in self.tables:
+                self.tables[name] = values.new_empty(self.length, *values.shape)
+            self.tables[name][self.written % self.length] = values
+        self.written += 1
+
+    def sample(self, size: int, gamma: float, reach: int) -> tuple[dict[str, Transition], Tensor]:
+        """Transitions that span up to `reach` steps, and the discount on what follows each."""
+        device = self.tables["ended"].device
+        times = self.written - 1 - torch.randint(len(self) // self.copies, (size,), device=device)
+        return self.spans(times, torch.randint(self.copies, (size,), device=device), gamma, reach)
+
+    def spans(
+        self, times: Tensor, copies: Tensor, gamma: float, reach: int
+    ) -> tuple[dict[str, Transition], Tensor]:
+        """A span stops at its episode's end, and at the newest step."""
+        ahead = torch.arange(reach, device=times.device)[:, None]
+        rows = (times + ahead).clamp(max=self.written - 1) % self.length * self.copies + copies
+        inside = _unbroken(~self._take("ended", rows)) & (times + ahead < self.written)
+        lengths = inside.sum(0, keepdim=True)
+        first, last = rows[0], rows.gather(0, lengths - 1)[0]
+        spans = {}
+        for group in (
+            name.removesuffix(".alive") for name in self.tables if name.endswith(".alive")
+        ):
+            fields = {
+                field: self._take(f"{group}.{field}", last if field.startswith("next_") else first)
+                for field in Transition._fields
+            }
+            if reach > 1:
+                stays = _unbroken(self._take(f"{group}.goes_on", rows))
+                weights = (gamma**ahead * inside)[..., None] * stays
+                fields["rewards"] = (weights * self._take(f"{group}.rewards", rows)).sum(0)
+                # A slot that its agent has left may hold a newcomer by the span's end.
+                fields["next_alive"] &= (stays | ~inside[..., None]).all(0) | ~fields["alive"]
+            spans[group] = Transition(**fields)
+        return spans, gamma ** lengths[0, :, None]
+
+    def state_dict(self) -> dict[str, Any]:
+        filled = {name: table[: self.written] for name, table in self.tables.items()}
+        return {"written": self.written, "tables": filled}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.written, self.tables = state["written"], {}
+        for name, filled in state["tables"].items():
+            self.tables[name] = filled.new_empty(self.length, *filled.shape[1:])
+            self.tables[name][: len(filled)] = filled
+        if self.written:  # a resumed run starts new episodes, which no span may reach into
+            self.tables["ended"][(self.written - 1) % self.length] = True
+
+    def _take(self, name: str, rows: Tensor) -> Tensor:
+        table = self.tables[name].flatten(0, 1)
+        return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
+
+
+def _unbroken(goes_on: Tensor) -> Tensor:
+    """Along the first axis, whether every earlier flag is true."""
+    return torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1].cummin(0).values])

@@ -1,0 +1,80 @@
+"""From a command's arguments to the scenario and the learner that it trains."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from madsim import plugins
+from madsim.envs.game import controlled
+from madsim.errors import ScenarioError, unknown
+from madsim.scenario.loading import Changes, Source, load
+from madsim.scenario.references import split_kind
+from madsim.scenario.scenario import Scenario
+from madsim.settings import Mistake, settings_model
+from madsim_agents.learners.common.learner import Learner
+
+DEFAULT_LEARNER = "ppo"
+_ADJUSTABLE = "steps", "minutes", "device", "threads", "checkpoint_seconds"
+
+
+@dataclass(frozen=True)
+class Setup:
+    scenario: Scenario
+    groups: list[str]
+    seats: list[str]
+    """Those that learn: whole groups, or single agents."""
+    learner: type[Learner]
+    settings: Mapping[str, Any]
+    resolved: dict[str, Any]
+    """The scenario that trains the same again."""
+
+    @classmethod
+    def of(cls, source: Source, seats: Changes, overrides: Changes) -> Self:
+        scenario = load(source, seats, overrides, training=True)
+        plan, shares = scenario.plan, controlled(scenario, None)
+        with scenario.blaming("learner"):
+            given = plan.learner or {}
+            given = {"kind": DEFAULT_LEARNER} | given if isinstance(given, dict) else given
+            kind, own = split_kind(given, "learner")
+            learner, name = plugins.find("learner", kind) if isinstance(kind, str) else (kind, None)
+            if not (isinstance(learner, type) and issubclass(learner, Learner)):
+                raise Mistake(f"{kind!r} is no subclass of madsim_agents.learners.Learner")
+        with scenario.blaming("training", "learners"):
+            for other in plan.training.learners.keys() - plugins.registered("learner").keys():
+                raise Mistake(unknown("learner", other, plugins.registered("learner")), other)
+        suggested = plan.training.learners.get(name or "", {})
+        with scenario.blaming("training", "learners", name or ""):
+            if suggested:
+                settings_model(learner).model_validate(suggested)
+        with scenario.blaming("learner"):
+            settings = settings_model(learner).model_validate(suggested | own)
+        resolved = scenario.resolved() | {
+            "seed": plan.seed or 0,
+            "learner": {
+                "kind": name or plugins.name_of(learner),
+                **settings.model_dump(mode="json"),
+            },
+            "training": plan.training.model_dump(mode="json", exclude={"changes", "learners"}),
+        }
+        learning = [
+            seat
+            for group, share in shares.items()
+            for seat in [f"{group}_{serial}" for serial in share.only or ()] or [group]
+        ]
+        return cls(scenario, list(shares), learning, learner, dict(settings), resolved)
+
+    def require_same(self, stored: Mapping[str, Any], folder: object) -> None:
+        """A run goes on only as it began, though with any budget and on any device."""
+        ours, theirs = (_leaves(tree) for tree in (self.resolved, stored))
+        free = {f"training.{key}" for key in _ADJUSTABLE}
+        changed = [k for k in {**theirs, **ours} if ours.get(k) != theirs.get(k) and k not in free]
+        if changed:
+            told = "; ".join(f"{k} was {theirs.get(k)}, and is {ours.get(k)}" for k in changed[:4])
+            advice = f"to go on as it began: madsim train {folder} --resume"
+            raise ScenarioError(f"{folder} was trained otherwise ({told}); {advice}")
+
+
+def _leaves(tree: Any, prefix: str = "") -> dict[str, Any]:
+    if not isinstance(tree, Mapping):
+        return {prefix[:-1]: tree}
+    return {k: v for key, item in tree.items() for k, v in _leaves(item, f"{prefix}{key}.").items()}

@@ -1,0 +1,212 @@
+"""`madsim train`: a learner's loop, with its evaluations, logs and checkpoints."""
+
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from madsim.envs.game import Control
+from madsim.envs.vector import VectorEnv
+from madsim.errors import MadsimError, UsageError, UserCodeError, describe
+from madsim.randomness import mix, stream
+from madsim.runs import folder as files
+from madsim.runs.result import versions
+from madsim.scenario.loading import Changes, Source
+from madsim.simulation.loop import can_batch
+from madsim_agents.checkpoints import store
+from madsim_agents.learners.common.arena import Arena
+from madsim_agents.learners.common.evaluation import Examiner
+from madsim_agents.learners.common.journal import Journal, Status
+from madsim_agents.learners.common.keeper import Keeper
+from madsim_agents.learners.common.setup import Setup
+
+DEFAULT_STEPS, DEFAULT_COPIES = 200_000, 16
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    steps: int
+    seconds: float
+    evaluations: list[store.Evaluation]
+    best: store.Evaluation
+
+
+def train(
+    scenario: Source,
+    out: str | Path,
+    learner: Any = None,
+    *,
+    steps: float | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    control: Control = None,
+    seats: Changes = None,
+    overrides: Changes = None,
+    resume: bool = False,
+    progress: Callable[[Status], None] | None = None,
+) -> Outcome:
+    """Train the `control` seats, and leave in `out` a behaviour that plays them."""
+    folder = Path(out)
+    stored = (
+        store.read(folder, "latest")
+        if resume and store.file_of(folder, "latest").exists()
+        else None
+    )
+    changes = {} if learner is None else {"learner": learner}
+    changes |= overrides or {}
+    changes |= {k: v for k, v in {"seed": seed, "control": control}.items() if v is not None}
+    if steps is not None or minutes is not None:
+        changes |= {"training.steps": steps, "training.minutes": minutes}
+    own = (
+        stored and isinstance(scenario, str | Path) and Path(scenario).resolve() == folder.resolve()
+    )
+    setup = Setup.of(stored.scenario if stored and own else scenario, seats, changes)
+    if stored:
+        setup.require_same(stored.scenario, folder)
+    elif held := [
+        n for n in (f"{store.FOLDER}/latest.json", *files.CONTENTS) if (folder / n).exists()
+    ]:
+        advice = "choose another folder" + ", or --resume" * held[0].startswith(store.FOLDER)
+        raise UsageError(f"{folder} already holds {held[0]}; {advice}")
+    with _locked(folder), _own_torch(setup.scenario.plan.training.threads), ExitStack() as opened:
+        try:
+            return _Training(setup, folder, stored, progress, opened).run()
+        except (MadsimError, OSError):
+            raise
+        except Exception as error:
+            raise UserCodeError(f"the learner raised {describe(error)}") from error
+
+
+class _Training:
+    def __init__(
+        self, setup: Setup, folder: Path, stored: store.Manifest | None,
+        progress: Callable[[Status], None] | None, opened: ExitStack,
+    ) -> None:  # fmt: skip
+        self.began = time.monotonic() - (stored.seconds if stored else 0)
+        self.setup, self.folder, scenario = setup, folder, setup.scenario
+        self.plan = plan = scenario.plan.training
+        self.evaluations = stored.evaluations if stored else []
+        seed = mix(mix(setup.resolved["seed"], stream("training")), stored.steps if stored else 0)
+        copies = plan.copies or (DEFAULT_COPIES if can_batch(scenario) else 1)
+        env = opened.enter_context(VectorEnv(scenario, copies, None, False, plan.threads))
+        self.arena = Arena(env, seed, _device(plan.device))
+        self.examiner = Examiner(setup, folder, env.metric_names())
+        torch.manual_seed(seed)
+        self.learner = setup.learner.made(setup.settings, self.arena)
+        self.keeper = Keeper(folder, self.learner, self.arena, setup.settings)
+        if stored:
+            self.keeper.restore(stored)
+        self.journal = opened.enter_context(closing(Journal(folder, self.arena, progress)))
+
+    def run(self) -> Outcome:
+        arena, learner, count = self.arena, self.learner, self.plan.evaluations
+        self._save()
+        self._describe()
+        stage = int(self._spent() * count)
+        try:
+            while (spent := self._spent()) < 1:
+                if int(spent * count) > stage or not self.evaluations:
+                    self._evaluate()
+                    stage = int(self._spent() * count)
+                elif time.monotonic() - self.saved > self.plan.checkpoint_seconds:
+                    self._save()
+                learner.progress, before = spent, arena.steps
+                figures = learner.learn(arena) or {}
+                if arena.steps == before:
+                    raise UsageError("the learner's learn() must call arena.step() at least once")
+                self.journal.note(figures, self._spent(), self.evaluations[-1])
+        except (KeyboardInterrupt, SystemExit):
+            self._save()
+            raise
+        if not self.evaluations or self.evaluations[-1].steps < arena.steps:
+            learner.finish()
+            self._evaluate()
+        return self._conclude()
+
+    def _spent(self) -> float:
+        steps, minutes = self.plan.steps, self.plan.minutes
+        by_steps = self.arena.steps / (steps or DEFAULT_STEPS) if steps or not minutes else 0.0
+        return max(by_steps, self._seconds() / 60 / minutes if minutes else 0.0)
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self.began
+
+    def _save(self, which: store.Which = "latest") -> None:
+        account = {"evaluations": self.evaluations, "scenario": self.setup.resolved}
+        self.keeper.save(which, seconds=self._seconds(), **account)
+        self.saved = time.monotonic()
+
+    def _evaluate(self) -> None:
+        """Of the checkpoint itself, played as `madsim run` would play it."""
+        self._save()
+        evaluation = self.examiner.examine(self.arena.steps, self._seconds())
+        self.evaluations = [*self.evaluations, evaluation]
+        if self.examiner.best(self.evaluations) is evaluation:
+            self._save("best")
+        self._save()
+        self.journal.note_evaluation(evaluation)
+
+    def _describe(self) -> None:
+        """With the trained seats taken, so that `madsim run FOLDER` shows what was learned."""
+        resolved, playing = self.setup.resolved, {"kind": "checkpoint", "folder": "."}
+        seats = resolved["seats"] | dict.fromkeys(self.setup.seats, playing)
+        files.write_yaml(self.folder / files.SCENARIO, resolved | {"seats": seats})
+        used = versions(self.setup.scenario.plan.world) | {"torch": torch.__version__}
+        files.write_json(self.folder / files.VERSIONS, used)
+
+    def _conclude(self) -> Outcome:
+        best, seconds = self.examiner.best(self.evaluations), self._seconds()
+        summary = {
+            "version": files.VERSION,
+            "scenario": self.setup.scenario.name,
+            "learner": self.setup.resolved["learner"]["kind"],
+            "seed": self.setup.resolved["seed"],
+            "steps": self.arena.steps,
+            "seconds": seconds,
+            "best_steps": best.steps,
+            "metrics": best.metrics,
+            "evaluations": [each.model_dump() for each in self.evaluations],
+        }
+        files.write_json(self.folder / files.SUMMARY, summary)
+        return Outcome(self.folder, self.arena.steps, seconds, self.evaluations, best)
+
+
+def _device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError("training.device is cuda, and torch finds no GPU")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def _own_torch(threads: int) -> Iterator[None]:
+    """Leaves the caller's generator and threads as they were."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    # Once glibc has freed one such block it keeps smaller ones, which saves a fifth of the time.
+    torch.empty(30 << 20, dtype=torch.uint8)
+    try:
+        with torch.random.fork_rng([]):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    with ExitStack() as opened:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            opened.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError(f"another process is training in {folder}") from None
+        except OSError as error:
+            raise UsageError(f"cannot write a run to {folder}: {error.strerror}") from None
+        yield

@@ -1,0 +1,178 @@
+"""MADDPG (Lowe et al. 2017), its parameter-sharing form, and MATD3's additions as settings."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Annotated, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from madsim_agents.learners.common.arena import Arena, Transition, View
+from madsim_agents.learners.common.learner import Figures, Learner, about
+from madsim_agents.learners.common.networks import (
+    Descent,
+    Layers,
+    Normaliser,
+    Perceptron,
+    follow,
+    mean_over,
+)
+from madsim_agents.learners.common.replay import Replay
+from madsim_agents.learners.common.roles import Role
+from madsim_agents.learners.common.rollouts import gumbel
+
+
+class MADDPG(Learner):
+    """Each slot has an actor, and a critic that sees all learners' observations and actions."""
+
+    shared: ClassVar[bool] = False
+
+    hidden: Annotated[list[PositiveInt], about("The layers of actors and critics.", None)] = [
+        64,
+        64,
+    ]
+    lr: Annotated[float, about("Adam's rate for the critics.")] = 1e-3
+    actor_lr: Annotated[float, about("And for the actors. Both fall to 0 in the second half.")] = (
+        3e-4
+    )
+    batch: Annotated[int, about("Steps in an update.", 1, 1e6)] = 256
+    update_every: Annotated[float, about("Steps for each update, summed over copies.", 0.01)] = 16
+    replay: Annotated[int, about("Steps to remember.", 1, 1e8)] = 200_000
+    warmup: Annotated[int, about("Steps, with twice the noise, before the first update.", 1)] = 2000
+    gamma: Annotated[float, about("The discount for each step.", 0, 1)] = 0.97
+    lookahead: Annotated[int, about("Steps of real reward in a target.", 1, 100)] = 3
+    tau: Annotated[float, about("How far targets follow at each actor's update.", 0, 1)] = 0.02
+    noise: Annotated[float, about("The deviation of exploring numbers, in half ranges.")] = 0.2
+    restraint: Annotated[float, about("The penalty on an actor's squared raw outputs.")] = 1e-3
+    gradient_limit: Annotated[float, about("On its length.")] = 0.5
+    critics: Annotated[int, about("MATD3 takes the least of 2.", 1, 10)] = 1
+    target_noise: Annotated[float, about("On the target's numbers; MATD3 has 0.2.")] = 0.0
+    target_noise_limit: Annotated[float, about("That noise is clipped to this.")] = 0.5
+    actor_delay: Annotated[int, about("Critics' updates for each actor's; MATD3 has 2.", 1)] = 1
+
+    def __init__(self, arena: Arena) -> None:
+        joint = sum(len(r.slots) * (r.observations + r.width + 1) for r in arena.roles.values())
+        self.teams = [Team(self, role, joint).to(arena.device) for role in arena.roles.values()]
+        self.targets = [deepcopy(team).requires_grad_(False) for team in self.teams]
+        self.actors = {group: team.actor for group, team in zip(arena.roles, self.teams)}
+        limit = self.gradient_limit
+        self.critic_descent = Descent([team.critics for team in self.teams], self.lr, limit)
+        self.actor_descent = Descent([team.actor for team in self.teams], self.actor_lr, limit)
+        self.memory = Replay(self.replay, arena.copies)
+        self.updates, self.owed = 0, 0.0
+
+    def learn(self, arena: Arena) -> Figures:
+        warm = self.memory.written * arena.copies >= self.warmup
+        with torch.no_grad():
+            views = zip(self.teams, arena.views.items())
+            actions = {group: self.explore(team, view, warm) for team, (group, view) in views}
+        transitions, figures = arena.step(actions), dict[str, Tensor]()
+        self.memory.add(transitions, arena.ended)
+        for team, step in zip(self.teams, transitions.values()):
+            # Scales settle early, since a critic's values would have to follow any later change.
+            if not warm or self.progress < 0.1:
+                team.actor.normaliser.show(step.observations[step.alive])
+                team.rewards.show(step.rewards[step.alive, None])
+        self.owed += warm * arena.copies / self.update_every
+        while self.owed >= 1:
+            figures |= self.update(*self.memory.sample(self.batch, self.gamma, self.lookahead))
+            self.owed -= 1
+        return figures
+
+    def finish(self) -> None:
+        self.memory.clear()
+
+    def explore(self, team: "Team", view: View, warm: bool) -> Tensor:
+        role = team.actor.role
+        scores, numbers = role.halves(team.actor(view.observations))
+        numbers = numbers + torch.randn_like(numbers) * (self.noise if warm else 2 * self.noise)
+        noisy = torch.cat([scores + gumbel(scores), numbers.clamp(-1, 1)], -1)
+        return role.best(noisy, view.allowed)
+
+    def update(self, batch: Mapping[str, Transition], discounts: Tensor) -> dict[str, Tensor]:
+        teams, steps, pace = self.teams, list(batch.values()), min(1.0, 2 - 2 * self.progress)
+        seen = [team.actor.normaliser(step.observations) for team, step in zip(teams, steps)]
+        parts = [team.part(own, s.actions, s.alive) for team, own, s in zip(teams, seen, steps)]
+        others = [others_of(parts, number) for number in range(len(parts))]
+        errors = [
+            mean_over((values - wanted).square(), steps[n].alive)
+            for n, wanted in enumerate(self.wanted(steps, discounts))
+            for values in teams[n].values(parts[n], others[n])
+        ]
+        self.critic_descent.step(error := torch.stack(errors).sum(), pace)
+        self.updates += 1
+        if self.updates % self.actor_delay:
+            return {"value_error": error.detach()}
+        loss = torch.stack(list(map(self.actor_loss, teams, seen, others, steps))).sum()
+        self.actor_descent.step(loss, pace)
+        for target, team in zip(self.targets, teams):
+            follow(target, team, self.tau)
+        return {"value_error": error.detach(), "actor_loss": loss.detach()}
+
+    @torch.no_grad()
+    def wanted(self, steps: list[Transition], discounts: Tensor) -> list[Tensor]:
+        """y = r + γ Q'(x', a'), where every a' comes from a target actor."""
+        parts = []
+        for team, target, step in zip(self.teams, self.targets, steps):
+            seen, role = team.actor.normaliser(step.next_observations), team.actor.role
+            actions = role.best(target.actor.squash(target.actor.raw(seen)), step.next_allowed)
+            if self.target_noise:
+                numbers, limit = actions[..., role.options :], self.target_noise_limit
+                noise = (torch.randn_like(numbers) * self.target_noise).clamp(-limit, limit)
+                numbers.add_(noise).clamp_(-1, 1)
+            parts.append(team.part(seen, actions, step.next_alive))
+        wanted = []
+        for n, (team, target, step) in enumerate(zip(self.teams, self.targets, steps)):
+            future = torch.stack(target.values(parts[n], others_of(parts, n))).amin(0)
+            wanted.append(step.rewards / team.reward_scale() + discounts * step.next_alive * future)
+        return wanted
+
+    def actor_loss(self, team: "Team", seen: Tensor, others: Tensor, step: Transition) -> Tensor:
+        """Each agent's own action is made afresh, and the others' stay as they were played."""
+        raw = team.actor.raw(seen)
+        choices, numbers = team.actor.role.split(team.actor.squash(raw), step.allowed)
+        picks = [nn.functional.gumbel_softmax(scores, hard=True) for scores in choices]
+        own = team.part(seen, torch.cat([*picks, numbers], -1), step.alive)
+        values = team.critics[0](torch.cat([own, others], -1))[..., 0]
+        return mean_over(self.restraint * raw.square().mean(-1) - values, step.alive)
+
+
+class SharedMADDPG(MADDPG):
+    """MADDPG in which a group's slots share one actor and one critic (Chu and Ye 2017)."""
+
+    shared: ClassVar[bool] = True
+
+
+class Team(nn.Module):
+    def __init__(self, settings: MADDPG, role: Role, joint: int) -> None:
+        super().__init__()
+        self.actor = Perceptron(role, settings.hidden, settings.shared, squashed=True)
+        sizes, members = [joint, *settings.hidden, 1], self.actor.layers.members
+        self.critics = nn.ModuleList(Layers(sizes, members) for _ in range(settings.critics))
+        self.rewards = Normaliser(1)
+
+    def reward_scale(self) -> Tensor:
+        """Their root mean square, which is 1 until a reward has been seen."""
+        square = self.rewards.variance + self.rewards.mean.square()
+        return torch.where(square > 0, square.sqrt(), 1.0)
+
+    def part(self, seen: Tensor, actions: Tensor, alive: Tensor) -> Tensor:
+        """What critics read of each agent: zeros if it is absent, and for its unused parameters."""
+        role = self.actor.role
+        picks, numbers = role.halves(actions)
+        used = numbers * role.in_use(actions) if role.options else numbers
+        return torch.cat([seen, picks, used, alive[..., None]], -1) * alive[..., None]
+
+    def values(self, own: Tensor, others: Tensor) -> list[Tensor]:
+        inputs = torch.cat([own, others], -1)
+        return [critic(inputs)[..., 0] for critic in self.critics]
+
+
+def others_of(parts: list[Tensor], group: int) -> Tensor:
+    """For each slot of a group: its team-mates from the next slot on, and then the other groups."""
+    own = parts[group]
+    size, slots, _ = own.shape
+    places = torch.arange(slots, device=own.device)
+    mates = own.index_select(1, ((places[:, None] + places[1:]) % slots).flatten())
+    rest = [part.flatten(1)[:, None].expand(-1, slots, -1) for part in parts if part is not own]
+    return torch.cat([mates.view(size, slots, (slots - 1) * own.shape[-1]), *rest], -1)

@@ -1,0 +1,154 @@
+"""PPO (Schulman et al. 2017), with one policy for each group, and MAPPO (Yu et al. 2022)."""
+
+from typing import Annotated, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from madsim_agents.learners.common.arena import Arena, Transition, View, stacked
+from madsim_agents.learners.common.learner import Figures, Hidden, Learner, about
+from madsim_agents.learners.common.networks import Descent, Layers, Normaliser, Perceptron
+from madsim_agents.learners.common.roles import Role
+from madsim_agents.learners.common.rollouts import Chances, advantages
+
+
+class PPO(Learner):
+    """Clipped policy gradients. Each agent's value is judged from its own observation."""
+
+    central: ClassVar[bool] = False
+
+    hidden: Hidden = (64, 64)
+    lr: Annotated[float, about("Adam's rate at first. It falls to 0 with the budget.")] = 1e-3
+    rollout: Annotated[int, about("Steps between updates, summed over copies.", 1, 1e7)] = 2048
+    epochs: Annotated[int, about("Passes over each rollout.", 1)] = 5
+    batch: Annotated[int, about("Agent-steps in a gradient step.", 1)] = 256
+    gamma: Annotated[float, about("The discount for each step.", 0, 1)] = 0.99
+    trace: Annotated[float, about("GAE's λ.", 0, 1)] = 0.95
+    clip: Annotated[float, about("How far a chance's ratio may stray from 1.")] = 0.2
+    entropy: Annotated[float, about("The bonus for uncertain choices.")] = 0.003
+    noise: Annotated[float, about("The first deviation of numbers, in half ranges.", 1e-4)] = 0.37
+    gradient_limit: Annotated[float, about("On its length.")] = 0.5
+
+    def __init__(self, arena: Arena) -> None:
+        state_size = arena.state_size * self.central
+        self.teams = {
+            group: Team(self, role, state_size).to(arena.device)
+            for group, role in arena.roles.items()
+        }
+        self.actors = {group: team.actor for group, team in self.teams.items()}
+        self.descents = {
+            g: Descent([t], self.lr, self.gradient_limit) for g, t in self.teams.items()
+        }
+
+    def learn(self, arena: Arena) -> Figures:
+        def states() -> tuple[Tensor, Tensor]:
+            return arena.states() if self.central else (arena.ended.new_empty(arena.copies, 0),) * 2
+
+        steps, seen = [], [states()]
+        with torch.no_grad():
+            for _ in range(max(self.rollout // arena.copies, 1)):
+                steps.append(
+                    arena.step({g: t.explore(arena.views[g]) for g, t in self.teams.items()})
+                )
+                seen.append(states())
+        reached, started = map(torch.stack, zip(*seen))
+        return {
+            f"{group}.{name}": value
+            for group in self.teams
+            for rollout in [stacked(step[group] for step in steps)]
+            for name, value in self.update(group, rollout, started[:-1], reached[1:]).items()
+        }
+
+    def update(self, group: str, steps: Transition, states: Tensor, next_states: Tensor) -> Figures:
+        team, figures = self.teams[group], dict[str, Tensor]()
+        (acted,) = steps.alive.flatten().nonzero(as_tuple=True)
+
+        def rows(table: Tensor) -> Tensor:
+            return table.flatten(0, 2).index_select(0, acted)
+
+        def with_states(observations: Tensor, states: Tensor) -> Tensor:
+            own = states.flatten(0, 1).index_select(0, acted // steps.alive.shape[2])
+            return torch.cat([rows(observations), own], -1)
+
+        def values(inputs: Tensor) -> Tensor:
+            everyone = torch.zeros_like(steps.rewards)
+            return everyone.put_(acted, team.value(inputs))
+
+        inputs = with_states(steps.observations, states)
+        if len(acted) > 1 and team.inputs.count:  # the first rollout only sets the scales
+            with torch.no_grad():
+                now, then = (
+                    values(inputs),
+                    values(with_states(steps.next_observations, next_states)),
+                )
+                gains = rows(advantages(steps, now, then, self.gamma, self.trace))
+                team.returns.show(returns := (gains + rows(now))[:, None])
+                seen = team.actor.normaliser(rows(steps.observations))
+                allowed, actions = rows(steps.allowed), rows(steps.actions)
+                table = Batch(
+                    seen, allowed, actions,
+                    log_chances=team.chances(seen, allowed).judge(actions)[0],
+                    gains=(gains - gains.mean()) / (gains.std() + 1e-8),
+                    inputs=team.inputs(inputs),
+                    returns=(returns - team.returns.mean) / team.returns.deviation,
+                )  # fmt: skip
+            for _ in range(self.epochs):
+                order = torch.randperm(len(acted), device=acted.device)
+                for picks in order.tensor_split(max(len(order) // self.batch, 1)):
+                    loss, figures = self.loss(
+                        team, Batch(*(c.index_select(0, picks) for c in table))
+                    )
+                    self.descents[group].step(loss, pace=1 - self.progress)
+        team.actor.normaliser.show(rows(steps.observations))
+        team.inputs.show(inputs)
+        return figures
+
+    def loss(self, team: "Team", batch: "Batch") -> tuple[Tensor, dict[str, Tensor]]:
+        log_chances, entropies = team.chances(batch.seen, batch.allowed).judge(batch.actions)
+        ratios, gains = (log_chances - batch.log_chances).clamp(max=20).exp(), batch.gains
+        cautious = ratios.clamp(1 - self.clip, 1 + self.clip)
+        gain, entropy = torch.minimum(ratios * gains, cautious * gains).mean(), entropies.mean()
+        error = nn.functional.mse_loss(team.critic(batch.inputs), batch.returns)
+        figures = {"gain": gain, "value_error": error, "entropy": entropy}
+        loss = 0.5 * error - gain - self.entropy * entropy
+        return loss, {name: value.detach() for name, value in figures.items()}
+
+
+class MAPPO(PPO):
+    """PPO whose critic also sees the global state."""
+
+    central: ClassVar[bool] = True
+
+
+class Batch(NamedTuple):
+    """A row for each step of each agent, with all that can be normalised already so."""
+
+    seen: Tensor
+    allowed: Tensor
+    actions: Tensor
+    log_chances: Tensor
+    """Under the policy that acted."""
+    gains: Tensor
+    inputs: Tensor
+    """The critic's."""
+    returns: Tensor
+
+
+class Team(nn.Module):
+    """One group's networks. The critic speaks in normalised returns."""
+
+    def __init__(self, settings: PPO, role: Role, state_size: int) -> None:
+        super().__init__()
+        self.actor = Perceptron(role, settings.hidden)
+        self.log_deviation = nn.Parameter(torch.full((role.numbers,), settings.noise).log())
+        self.inputs, self.returns = Normaliser(role.observations + state_size), Normaliser(1)
+        self.critic = Layers([role.observations + state_size, *settings.hidden, 1])
+
+    def chances(self, seen: Tensor, allowed: Tensor) -> Chances:
+        return Chances(self.actor.role, self.actor.raw(seen), self.log_deviation, allowed)
+
+    def explore(self, view: View) -> Tensor:
+        return self.chances(self.actor.normaliser(view.observations), view.allowed).sample()
+
+    def value(self, inputs: Tensor) -> Tensor:
+        return self.critic(self.inputs(inputs))[:, 0] * self.returns.deviation + self.returns.mean

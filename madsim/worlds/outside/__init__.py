@@ -1,0 +1,1 @@
+"""Any PettingZoo parallel env as a world."""

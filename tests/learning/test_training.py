@@ -1,0 +1,193 @@
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import madsim
+from games import echo
+from madsim.scenario.loading import load, shipped
+from madsim_agents.checkpoints import store
+from madsim_agents.learners import Learner, train
+from madsim_agents.learners.common.setup import Setup
+from madsim_agents.learners.maddpg import MADDPG
+from support import ROOT, eventually, interruptible, road
+
+ON_POLICY = {"rollout": 128, "batch": 64, "epochs": 4, "lr": 0.01, "gamma": 0.1, "hidden": [16]}
+OFF_POLICY = {"warmup": 100, "update_every": 8, "batch": 64, "lr": 0.01, "actor_lr": 0.01}
+OFF_POLICY |= {"gamma": 0.1, "hidden": [32], "lookahead": 1}
+LEARNERS = {
+    "ppo": {"kind": "ppo", **ON_POLICY},
+    "mappo": {"kind": "mappo", **ON_POLICY},
+    "maddpg": {"kind": "maddpg", **OFF_POLICY},
+    "matd3": {
+        "kind": "ps-maddpg",
+        **OFF_POLICY,
+        "critics": 2,
+        "target_noise": 0.2,
+        "actor_delay": 2,
+    },
+    "own": {
+        "kind": f"{ROOT}/examples/reinforce.py:Reinforce",
+        "lr": 0.03,
+        "rollout": 8,
+        "gamma": 0.1,
+    },
+}
+
+
+def weights(folder, which="latest"):
+    return load_file(Path(folder, store.FOLDER, store.read(Path(folder), which).tensors))
+
+
+def same(first, second):
+    return first.keys() == second.keys() and all(first[k].equal(second[k]) for k in first)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_each_learner_learns_a_choice_and_a_number_for_agents_that_come_and_go(name):
+    train(echo(), "run", LEARNERS[name], steps=3000)
+    before, after = (madsim.run(each, seed=9, episodes=20).metrics for each in (echo(), "run"))
+    assert max(before["early.return"] / 4, before["late.return"] / 2) < 0.3
+    assert min(after["early.return"] / 4, after["late.return"] / 2) > 0.75
+
+
+@pytest.mark.parametrize("name", ["ppo", "maddpg"])
+def test_a_masked_option_is_never_taken_however_well_it_pays(name):
+    outcome = train(echo(masked=True), "run", LEARNERS[name], steps=800)
+    assert 3.8 < outcome.best.metrics["early.return"] <= 4
+    logs = EventAccumulator("run/tensorboard").Reload()
+    assert 2 < logs.Scalars("training/early.return")[-1].value <= 4
+    assert [event.step for event in logs.Scalars("evaluation/early.return")] == [0, outcome.steps]
+
+
+@pytest.mark.parametrize("name", ["mappo", "maddpg"])
+def test_a_seed_fixes_the_weights_on_a_road_with_inflows_whatever_is_evaluated(name):
+    scenario = road(40, av={"share": 0.5, "capacity": 6}) | {"control": "av"}
+    scenario["training"] = {"episodes": 1, "evaluations": 1, "device": "cpu"}
+    for out, seed, evaluations in ("a", 1, 1), ("b", 2, 1):
+        train(
+            scenario,
+            out,
+            LEARNERS[name],
+            steps=256,
+            seed=seed,
+            overrides={"training.evaluations": evaluations},
+        )
+    state = torch.get_rng_state()
+    train(scenario, "c", LEARNERS[name], steps=256, seed=1, overrides={"training.evaluations": 2})
+    assert state.equal(torch.get_rng_state())
+    assert same(weights("a"), weights("c"))
+    assert not same(weights("a"), weights("b"))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", ["mappo", "maddpg"])
+def test_a_gpu_learns_too(name):
+    outcome = train(
+        echo(), "run", LEARNERS[name], steps=3000, overrides={"training.device": "cuda"}
+    )
+    assert outcome.best.metrics["early.return"] > 3
+
+
+class Stopping(MADDPG):
+    def learn(self, arena):
+        if arena.steps >= 192:
+            raise KeyboardInterrupt
+        return super().learn(arena)
+
+
+def test_resuming_restores_all_of_a_learner_and_refuses_another_scenario():
+    learner = LEARNERS["maddpg"] | {"kind": Stopping}
+    states = []
+    for resume in False, True:
+        with pytest.raises(KeyboardInterrupt):
+            train(echo(), "run", learner, steps=400, resume=resume)
+        states.append((weights("run"), store.read(Path("run"), "latest").state))
+    assert same(states[0][0], states[1][0])
+    assert states[0][1] == states[1][1]
+    assert any("memory" in name and len(tensor) == 24 for name, tensor in states[0][0].items())
+    with pytest.raises(madsim.UsageError, match=r"already holds .* or --resume"):
+        train(echo(), "run", learner)
+    with pytest.raises(madsim.ScenarioError, match=r"learner.tau was 0.02, and is 0.5"):
+        train(echo(), "run", learner | {"tau": 0.5}, resume=True)
+    assert same(weights("run"), states[0][0])
+
+
+def test_a_killed_command_goes_on_from_its_checkpoint(cli):
+    quick = "--set=training={checkpoint_seconds: 0.1, episodes: 2, evaluations: 1, copies: 8}"
+    arguments = "train", "soccer-1v0", quick, "--set=learner.rollout=64", "--steps=1e9", "--out=run"
+
+    def saved():
+        return (
+            Path("run/checkpoints/latest.json").exists() and store.read(Path("run"), "latest").steps
+        )
+
+    with subprocess.Popen(interruptible("-m", "madsim", *arguments)) as process:
+        try:
+            eventually(saved, 90)
+            with pytest.raises(madsim.UsageError, match="another process is training"):
+                train("run", "run", resume=True)
+        finally:
+            process.send_signal(signal.SIGKILL)
+    steps = saved()
+    summary = json.loads(cli("train", "run", "--resume", f"--steps={steps + 64}", "--json").stdout)
+    assert [each["steps"] for each in summary["evaluations"]] == [0, steps + 64]
+    assert (
+        sorted(file.suffix for file in Path("run/checkpoints").iterdir())
+        == [".json"] * 2 + [".safetensors"] * 2
+    )
+
+
+def test_the_best_checkpoint_is_by_the_score_and_a_minus_turns_it_round():
+    scenario = echo() | {"control": "early"}
+    overrides = {"training.score": "-early.return", "training.evaluations": 2}
+    outcome = train(scenario, "run", LEARNERS["ppo"], steps=1000, overrides=overrides)
+    assert (outcome.best.steps, store.read(Path("run"), "best").steps) == (0, 0)
+    best, latest = (
+        madsim.run(scenario, episodes=9, seats={"early": {"kind": "run", "which": which}})
+        for which in ("best", "latest")
+    )
+    assert latest.metrics["early.return"] > best.metrics["early.return"] + 1
+
+
+def test_a_files_training_changes_yield_to_whatever_builds_on_it():
+    mine = {"extends": "race-solo", "groups": {"racer": {"observe": "ranges"}}}
+    plan = load(mine, overrides={"repeat": 3}, training=True).plan
+    assert ([t.kind for t in plan.groups["racer"].observe], plan.repeat) == (["ranges"], 3)
+    assert plan.groups["racer"].act == ["target_position", "target_speed"]
+    assert load(mine).plan.groups["racer"].act == ["steer", "throttle", "brake"]
+
+
+def test_every_shipped_scenario_can_be_set_up_for_every_learner_that_it_names():
+    for name in shipped():
+        for learner in load(name).plan.training.learners or ["ppo"]:
+            assert Setup.of(name, None, {"learner": learner}).resolved["learner"]["kind"] == learner
+
+
+class Idle(Learner):
+    def __init__(self, arena):
+        self.actors = {}
+
+
+@pytest.mark.parametrize(
+    ("learner", "options", "message"),
+    [
+        ("mapo", {}, "did you mean 'mappo'"),
+        ({"kind": "ppo", "lr": -1}, {}, "learner.lr: expected greater than or equal to 0"),
+        ("ppo", {"overrides": {"learner.gama": 1}}, "did you mean 'gamma'"),
+        ("ppo", {"overrides": {"training.score": "early.retrun"}}, "did you mean 'early.return'"),
+        ("ppo", {"steps": 0.5}, "training.steps"),
+        ("ppo", {"control": "erly"}, "did you mean 'early'"),
+        ("games:Echo", {}, "no subclass of madsim_agents.learners.Learner"),
+        (Idle, {}, "has no Actor for early, late"),
+    ],
+)
+def test_mistakes_are_named_before_anything_is_kept(learner, options, message):
+    with pytest.raises(madsim.MadsimError, match=message):
+        train(echo(), "run", learner, **options)
+    assert not list(Path().glob("run/*"))
