@@ -40,14 +40,24 @@ class Stopwatch(Callback):
 
 def rate(hidden, batch, update_every, copies, frames):
     torch.set_num_threads(1)
-    config, model, stopwatch = ExperimentConfig.get_from_yaml(), MlpConfig.get_from_yaml(), Stopwatch()
+    torch.set_flush_denormal(True)  # as madsim does
+    config, model, stopwatch = (
+        ExperimentConfig.get_from_yaml(),
+        MlpConfig.get_from_yaml(),
+        Stopwatch(),
+    )
     model.num_cells, model.activation_class = hidden, torch.nn.ReLU
     algorithm = MaddpgConfig.get_from_yaml()
     algorithm.share_param_critic = config.share_policy_params = False
     config.off_policy_collected_frames_per_batch = frames // 2
     config.off_policy_n_optimizer_steps = frames // 2 // update_every
     config.off_policy_train_batch_size, config.off_policy_n_envs_per_worker = batch, copies
-    config.max_n_frames, config.evaluation, config.loggers, config.create_json = frames, False, [], False
+    config.max_n_frames, config.evaluation, config.loggers, config.create_json = (
+        frames,
+        False,
+        [],
+        False,
+    )
     with tempfile.TemporaryDirectory() as config.save_folder:
         task = Spread("SIMPLE_SPREAD", {"max_cycles": 25})
         Experiment(task, algorithm, model, 0, config, model, [stopwatch]).run()

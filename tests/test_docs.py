@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from madsim import plugins
-from madsim.scenario.schema import Group, Plan
+from madsim.scenario.schema import Group, Plan, Record, Training
 from madsim.wire.protocol import DEFAULT_ADDRESS
 from madsim.worlds.racing.spec import Cars, Racing, Start
 from madsim.worlds.soccer.spec import Soccer
@@ -75,6 +75,8 @@ def test_every_key_and_name_is_documented():
     world = spec.Traffic(kind="sumo")
     models = [
         Plan,
+        Record,
+        Training,
         Group,
         Soccer,
         Racing,
@@ -92,6 +94,7 @@ def test_every_key_and_name_is_documented():
         *world.metrics(),
         *plugins.registered("behaviour"),
         *plugins.registered("term"),
+        *plugins.registered("learner"),
     }
     for other in Soccer(kind="soccer"), Racing(kind="torcs"):
         names |= {*other.signals(), *other.actions(), *other.metrics()}

@@ -20,7 +20,9 @@ def command(
 
     seated = options.assignments(scenario, "--seat", seats)
     with contextlib.redirect_stdout(sys.stderr):
-        loaded = load(scenario, seated, options.assignments(scenario, "--set", sets))
+        overrides = options.assignments(scenario, "--set", sets)
+        loaded = load(scenario, seated, overrides)
+        load(scenario, seated, overrides, training=True)
         ticks = trial(loaded)
     print(
         f"{scenario} is fine: groups {', '.join(loaded.plan.groups)}; its first {ticks} steps ran"

@@ -11,7 +11,11 @@ Point = tuple[float, float]
 Paint = Literal["paper", "road", "grass", "lawn", "line", "ink"]
 
 
-class Shape(BaseModel):
+class _Model(BaseModel, defer_build=True):
+    pass
+
+
+class Shape(_Model):
     """A filled polygon, or a thin line."""
 
     points: list[Point]
@@ -19,7 +23,7 @@ class Shape(BaseModel):
     style: Literal["filled", "line", "dashed"] = "filled"
 
 
-class Body(BaseModel):
+class Body(_Model):
     """Something that moves. Each text is the name of a signal."""
 
     x: str = "x"
@@ -35,7 +39,7 @@ class Body(BaseModel):
         return [s for s in (self.x, self.y, self.heading, self.length) if isinstance(s, str)]
 
 
-class Scene(BaseModel):
+class Scene(_Model):
     ground: Paint = "paper"
     shapes: list[Shape] = []
     """In the order of drawing."""

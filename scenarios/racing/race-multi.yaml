@@ -17,6 +17,7 @@ training:
     repeat: 10
     groups:
       racer:
+        start: {spread: 2, position_spread: 0.15}
         act: [target_position, target_speed]
         observe: [speed, lateral_speed, yaw_rate, angle, track_position, curvatures, cars_ahead, cars_behind]
         reward: {progress: 1, damage_taken: -0.1, off_track: -100}

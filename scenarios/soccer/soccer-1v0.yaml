@@ -5,11 +5,12 @@ control: [offense]
 groups:
   offense: {count: 1, behaviour: attacker}
 training:
-  steps: 4e6
+  steps: 5e6
   copies: 256
   episodes: 500
   learners:
-    ppo: &on_policy {rollout: 16384, epochs: 3, batch: 1024}
+    ppo: &on_policy
+      {lr: 2e-3, rollout: 8192, epochs: 2, batch: 1024, gamma: 0.97, trace: 0.8, entropy: 0.001, noise: 0.25}
     mappo: *on_policy
     maddpg: &off_policy {hidden: [128, 64], update_every: 128, warmup: 20000, noise: 0.15}
     ps-maddpg: *off_policy

@@ -22,3 +22,17 @@ groups:
   aggressive:
     share: 0
     behaviour: [*human, aggressive]
+training:
+  steps: 1e4
+  episodes: 1
+  evaluations: 4
+  changes:
+    repeat: 2
+    state: [speed]
+    groups:
+      av: {capacity: 40}
+  learners:
+    ppo: &on_policy {rollout: 650, batch: 1024, gamma: 0.98, noise: 0.15}
+    mappo: *on_policy
+    maddpg: &off_policy {batch: 32, update_every: 2, warmup: 650, noise: 0.1, lookahead: 5}
+    ps-maddpg: *off_policy

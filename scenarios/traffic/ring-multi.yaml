@@ -3,3 +3,4 @@ extends: ring-smoothing
 groups:
   human: {count: 19}
   av: {count: 3}
+training: {steps: 3e4}

@@ -11,7 +11,7 @@ groups:
     behaviour: {kind: follower-stopper, speed: 4.5}
     reward: {mean_speed: 1.0}
 training:
-  steps: 4e4
+  steps: 6e4
   episodes: 1
   evaluations: 5
   changes:
@@ -21,11 +21,13 @@ training:
         # A crash would waste a warm-up. So SUMO prevents it, and the car pays for that help.
         assists: {safe_speed: true}
         reward:
-          pace: {kind: squared, signal: speed, around: 5, weight: -0.3}
-          speed_overridden: -10
-          jolts: {kind: squared, signal: acceleration, weight: -2}
+          mean_speed: null
+          flow: {kind: scaled, signal: mean_speed, around: 4.5, by: 4}
+          pace: {kind: squared, signal: speed, around: 4.6, weight: -0.3}
+          jolts: {kind: squared, signal: acceleration, weight: -5}
+          speed_overridden: -15
   learners:
-    ppo: &on_policy {rollout: 1200, epochs: 10, batch: 200, gamma: 0.98, trace: 0.9, noise: 0.12}
+    ppo: &on_policy {rollout: 1200, epochs: 10, batch: 200, noise: 0.06}
     mappo: *on_policy
-    maddpg: &off_policy {update_every: 2, warmup: 1200, noise: 0.08, gamma: 0.98, lookahead: 5}
+    maddpg: &off_policy {update_every: 2, warmup: 1200, noise: 0.05, gamma: 0.98, lookahead: 5}
     ps-maddpg: *off_policy

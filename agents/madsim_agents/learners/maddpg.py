@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from madsim_agents.learners.common.arena import Arena, Transition, View
-from madsim_agents.learners.common.learner import Figures, Learner, about
+from madsim_agents.learners.common.learner import Figures, Hidden, Learner, about
 from madsim_agents.learners.common.networks import (
     Descent,
     Layers,
@@ -27,10 +27,7 @@ class MADDPG(Learner):
 
     shared: ClassVar[bool] = False
 
-    hidden: Annotated[list[PositiveInt], about("The layers of actors and critics.", None)] = [
-        64,
-        64,
-    ]
+    hidden: Hidden = (64, 64)
     lr: Annotated[float, about("Adam's rate for the critics.")] = 1e-3
     actor_lr: Annotated[float, about("And for the actors. Both fall to 0 in the second half.")] = (
         3e-4

@@ -189,6 +189,7 @@ def _own_torch(threads: int) -> Iterator[None]:
     """Leaves the caller's generator and threads as they were."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # an idle unit's moments decay to numbers that are very slow
     # Once glibc has freed one such block it keeps smaller ones, which saves a fifth of the time.
     torch.empty(30 << 20, dtype=torch.uint8)
     try:
@@ -196,6 +197,7 @@ def _own_torch(threads: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+        torch.set_flush_denormal(False)
 
 
 @contextmanager
