@@ -10,7 +10,7 @@ from support import ROOT
 
 
 @pytest.mark.parametrize(("example", "steps"), [("sb3_merge.py", 4096), ("torchrl_merge.py", 200)])
-def test_the_example_collects_from_cars_that_come_and_go(example, steps):
+def test_the_example_trains_on_cars_that_come_and_go(example, steps):
     lines = subprocess.check_output(
         [sys.executable, ROOT / "examples" / example], text=True
     ).splitlines()

@@ -7,6 +7,7 @@ import pygame
 
 from madsim.arrays import Array, Floats, Ints
 from madsim.drawing.style import PAINTS, SHORTEST_BODY, colour_of, outlook
+from madsim.errors import UsageError
 from madsim.worlds.scene import Body, Scene
 
 Signals = Mapping[str, Floats]
@@ -28,6 +29,10 @@ class Painter:
         self, scene: Scene, groups: Sequence[str], signals: Signals, size: tuple[int, int]
     ) -> None:
         """`signals` only frame a scene that has no still shapes."""
+        if not scene.bodies():
+            raise UsageError(
+                "this world has no picture, since it does not say where its agents are"
+            )
         self.scene, self.groups, self.size = scene, groups, size
         self._lines = [np.array(shape.points) @ [1, 1j] for shape in scene.shapes]
         self._whole = outlook(scene, positions_in(scene, signals))
@@ -110,10 +115,12 @@ def positions_in(scene: Scene, signals: Signals) -> Floats:
     return np.column_stack([signals[scene.agent.x], signals[scene.agent.y]])
 
 
-def size_for(scene: Scene, signals: Signals, width: int = WIDTH) -> tuple[int, int]:
+def size_for(
+    scene: Scene, signals: Signals, width: int = WIDTH, close: bool = False
+) -> tuple[int, int]:
     """Even both ways, as video codecs need."""
     whole = outlook(scene, positions_in(scene, signals))
-    shape = np.clip(whole.height * whole.stretch / whole.width, 0.25, 0.75)
+    shape = np.clip(whole.height * whole.stretch / whole.width, 0.5 if close else 0.25, 0.75)
     return width // 2 * 2, int(width * shape) // 2 * 2
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from pydantic import ValidationError
 
-from madsim.errors import UsageError
+from madsim.errors import UsageError, unknown
 from madsim.runs import folder as f
 from madsim.runs.result import Episode
 from madsim.simulation.ledger import Metrics
@@ -67,8 +67,15 @@ class Run:
         """Part of the trajectories, without loading the rest. `where` is an Arrow expression."""
         if not self._parts:
             return _KEYS.empty_table()
+        names = [columns] if isinstance(columns, str) else columns and list(columns)
+        if not isinstance(where, pc.Expression | None):
+            raise UsageError('`where` is an Arrow expression, such as pc.field("step") > 0')
         try:
-            return ds.dataset(self._parts).to_table(columns and list(columns), where)
+            parts = ds.dataset(self._parts)
+            for name in set(names or ()).difference(parts.schema.names):
+                problem = unknown("column", name, parts.schema.names)
+                raise UsageError(f"{problem} (`record.signals` says which signals are kept)")
+            return parts.to_table(names, where)
         except (pa.ArrowInvalid, OSError) as error:
             raise UsageError(f"cannot read {self.folder / f.TRAJECTORIES}: {error}") from None
 

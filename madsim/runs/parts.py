@@ -35,7 +35,7 @@ class PartWriter:
 def _parts(folder: Path, layout: Layout) -> Generator[None, tuple[Floats, bool], None]:
     for number in count():
         block, ends_part = yield
-        if not len(block):
+        if number and not len(block):  # even a run with nobody in it has a table
             continue
         table = table_of(block, layout)
         options = {

@@ -69,7 +69,7 @@ class _Packed:
             "scenario": Path(run.recording["scenario"]).name,  # a page is passed around
             "folder": run.folder.resolve().name,
             "partial": run.partial,
-            "recorded": len(self.recorded),
+            "recorded": max(len(self.recorded), len(run.by_episode)),
             "every": tracks.every,
             "groups": [
                 {"name": name, "colour": style.colour_of(number)}

@@ -16,6 +16,8 @@ from madsim.runs.loading import Run
 
 def recorded_episodes(run: Run) -> list[int]:
     episodes: list[int] = pc.unique(run.read(["episode"])["episode"]).to_pylist()
+    if not episodes and run.recording:
+        raise UsageError(f"there is nothing to show: nobody was in the world in {run.folder}")
     if not episodes:
         again = f"madsim run {run.folder / SCENARIO} --out DIR"
         raise UsageError(f"{run.folder} holds no trajectories; to record them here: {again}")
@@ -28,8 +30,9 @@ class Tracks:
     def __init__(self, run: Run, episodes: Sequence[int], most_rows: int) -> None:
         known = recorded_episodes(run)
         for episode in set(episodes) - set(known):
+            problem = "nobody in" if 0 <= episode < len(run.by_episode) else "no"
             raise UsageError(
-                f"{run.folder} has the episodes {known[0]} to {known[-1]}, not {episode}"
+                f"{run.folder} has {problem} episode {episode}; its last with agents is {known[-1]}"
             )
         self.run, self._where = run, pc.field("episode").isin(episodes)
         keys = run.read(["episode", "step", "agent"], self._where)

@@ -43,12 +43,19 @@ def write_video(
     if follow not in (None, *tracks.names):
         raise UsageError(unknown("agent", follow, tracks.names))
     scene, dt = run.stage(episode)
-    moments = _moments(tracks.steps * dt, options["fps"], speed, between)  # type: ignore[arg-type]
+    track = tracks.names.index(follow) if follow else None
+    steps = (
+        tracks.steps if track is None else tracks.steps[slice(*tracks.starts[track : track + 2])]
+    )
+    moments = _moments(steps * dt, options["fps"], speed, between)  # type: ignore[arg-type]
     columns = {name: tracks.column(name)[:, 0] for name in scene.signals()}
     for heading in {body.heading for body in scene.bodies() if body.heading}:
         columns[heading] = np.unwrap(columns[heading])
     painter = Painter(
-        scene, run.recording["groups"], columns, size_for(scene, columns, width or WIDTH)
+        scene,
+        run.recording["groups"],
+        columns,
+        size_for(scene, columns, width or WIDTH, bool(follow)),
     )
     clock = _Clock(tracks)
     with written_whole(file) as draft:
@@ -64,8 +71,7 @@ def write_video(
                     name: values[rows] * (1 - share) + values[rows + (share > 0)] * share
                     for name, values in columns.items()
                 }
-                names = [tracks.names[track] for track in present.tolist()] if follow else []
-                focus = names.index(follow) if follow and follow in names else None
+                focus = None if track is None else int(np.searchsorted(present, track))
                 frames.send(painter.draw(now, tracks.groups[present], caption(seconds), focus))
 
 
@@ -76,7 +82,7 @@ def _moments(
     start, end = (max(between[0], first), min(between[1], last)) if between else (first, last)
     if not start <= end:
         raise UsageError(
-            f"--between takes two rising times; this episode is {first:g} to {last:g} s"
+            f"--between leaves nothing of the {first:g} to {last:g} s that can be filmed"
         )
     speed = max(1.0, (end - start) / _LONGEST_BY_DEFAULT) if speed is None else speed
     if not (speed > 0 and (count := (end - start) / speed * fps) < _MOST_FRAMES):

@@ -23,16 +23,24 @@ groups:
     share: 0
     behaviour: [*human, aggressive]
 training:
-  steps: 1e4
+  steps: 7800
+  score: mpg
   episodes: 1
   evaluations: 4
   changes:
     repeat: 2
     state: [speed]
     groups:
-      av: {capacity: 40}
+      av:
+        capacity: 40
+        # Never above 0: a car that is paid at every tick learns to block the road and stay.
+        reward:
+          mean_speed: null
+          pace: {kind: squared, signal: speed, around: 14, weight: -0.02}
+          jolts: {kind: squared, signal: acceleration, weight: -1}
+          speed_overridden: -1
   learners:
-    ppo: &on_policy {rollout: 650, batch: 1024, gamma: 0.98, noise: 0.15}
+    ppo: &on_policy {rollout: 650, batch: 1024, gamma: 0.98, noise: 0.08}
     mappo: *on_policy
-    maddpg: &off_policy {batch: 32, update_every: 2, warmup: 650, noise: 0.1, lookahead: 5}
+    maddpg: &off_policy {batch: 32, update_every: 2, warmup: 650, noise: 0.06, lookahead: 5}
     ps-maddpg: *off_policy

@@ -29,5 +29,5 @@ training:
   learners:
     ppo: &on_policy {rollout: 1200, epochs: 10, batch: 200, noise: 0.06}
     mappo: *on_policy
-    maddpg: &off_policy {update_every: 2, warmup: 1200, noise: 0.05, gamma: 0.98, lookahead: 5}
+    maddpg: &off_policy {update_every: 3, warmup: 1200, noise: 0.05, gamma: 0.98, lookahead: 5}
     ps-maddpg: *off_policy

@@ -111,7 +111,7 @@ def test_resuming_restores_all_of_a_learner_and_refuses_another_scenario():
     assert same(states[0][0], states[1][0])
     assert states[0][1] == states[1][1]
     assert any("memory" in name and len(tensor) == 24 for name, tensor in states[0][0].items())
-    with pytest.raises(madsim.UsageError, match=r"already holds .* or --resume"):
+    with pytest.raises(madsim.UsageError, match=r"already holds .*, or --resume"):
         train(echo(), "run", learner)
     with pytest.raises(madsim.ScenarioError, match=r"learner.tau was 0.02, and is 0.5"):
         train(echo(), "run", learner | {"tau": 0.5}, resume=True)
@@ -172,6 +172,17 @@ def test_every_shipped_scenario_can_be_set_up_for_every_learner_that_it_names():
 class Idle(Learner):
     def __init__(self, arena):
         self.actors = {}
+
+
+class Faulty(MADDPG):
+    def learn(self, arena):
+        return {}["lost"]
+
+
+def test_an_error_in_a_learner_names_its_line_and_leaves_the_folder_usable():
+    with pytest.raises(madsim.UserCodeError, match=r"KeyError: 'lost'\n.*test_training.py:\d+"):
+        train(echo(), "run", Faulty)
+    assert train(echo(), "run", "maddpg", steps=8).steps == 8
 
 
 @pytest.mark.parametrize(

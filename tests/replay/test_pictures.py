@@ -95,9 +95,9 @@ def test_a_video_has_the_episodes_moments_even_from_a_thinned_run(suffix, count)
     ("file", "options", "message"),
     [
         ("a.avi", {}, "ends in .mp4 or .gif"),
-        ("a.gif", {"episode": 4}, "episodes 0 to 0, not 4"),
+        ("a.gif", {"episode": 4}, "has no episode 4; its last with agents is 0"),
         ("a.gif", {"follow": "ofense_0"}, "did you mean 'offense_0'"),
-        ("a.gif", {"between": (50, 60)}, "this episode is 0 to 0.3 s"),
+        ("a.gif", {"between": (50, 60)}, "leaves nothing of the 0 to 0.3 s"),
         ("a.gif", {"speed": 0}, "above 0"),
         ("run/summary.json/a.gif", {}, "cannot write"),
     ],

@@ -93,6 +93,17 @@ def test_thinning_keeps_events_comings_goings_and_all_reward(tmp_path_factory, e
     assert list(events.agent) == list(whole[whole.collided].agent)
 
 
+def test_a_run_with_nobody_in_it_has_an_empty_table():
+    madsim.run(
+        "merge",
+        out="run",
+        overrides={"steps": 5, "world.network": {"kind": "highway", "inflow": 0}},
+    )
+    assert pl.read_parquet("run/trajectories")["speed"].to_list() == []
+    with pytest.raises(madsim.UsageError, match="unknown column 'sped'; did you mean 'speed'"):
+        madsim.load_run("run").read("sped")
+
+
 def partial(folder):
     with pytest.warns(UserWarning, match="partial"):
         run = madsim.load_run(folder)

@@ -50,6 +50,7 @@ class Manifest(BaseModel):
     seconds: float
     policies: dict[str, Policy]
     evaluations: list[Evaluation]
+    name: str = ""
     scenario: dict[str, Any]
     """As it was trained."""
     state: Any = None

@@ -62,7 +62,8 @@ class Inspector {
       const charts = Object.keys(run.columns)
         .filter((name) => run.columns[name].kind === kind && own(name).some(Number.isFinite))
         .map((name) => new Chart(this.pane, name));
-      if (charts.length) this.holder.append(element("h2", heading), ...charts.map((c) => c.figure));
+      const summed = kind === "reward" && run.every > 1 ? `, summed over up to ${run.every} steps` : "";
+      if (charts.length) this.holder.append(element("h2", heading + summed), ...charts.map((c) => c.figure));
       this.charts.push(...charts);
     }
   }

@@ -8,6 +8,7 @@ class Pane {
     const part = (this.part = (name) => this.root.querySelector(name));
     part("h1").append(DATA.runs.length > 1 ? `${run.folder}: ${run.scenario}` : run.scenario);
     part(".description").append(run.description);
+    part(".stage").hidden = !run.scenes[0].agent;
     part(".diagram").hidden = !run.along;
     this.root.classList.toggle("partial", run.partial);
     for (const { name, colour } of run.groups) {
@@ -74,12 +75,12 @@ class Pane {
   }
 
   describe() {
-    const { run, episode, part } = this;
+    const { run, episode, part, player } = this;
     const notes = [
       run.partial && "This run is partial: it stopped early, or was still under way",
       episode.seed && `Seed ${episode.seed}`,
       run.every > 1 && `One step in ${run.every} is shown`,
-      run.recorded > run.episodes.length && `The page holds ${run.episodes.length} of ${run.recorded} episodes`,
+      run.recorded > player.count && `The page shows ${player.count} of ${run.recorded} episodes`,
     ];
     part(".notes").textContent = notes.filter(Boolean).join(" · ");
 

@@ -10,8 +10,8 @@ class Player {
     this.panes = runs.map((run) => new Pane(this, run));
     const withDiagram = runs.filter((run) => run.along);
     this.topSpeed = Math.max(...withDiagram.map((run) => largest(run.values.get(run.scenes[0].speed))));
-    const fewest = Math.min(...runs.map((run) => run.episodes.length));
-    runs[0].episodes.slice(0, fewest).forEach(({ number, events }, index) => {
+    this.count = Math.min(...runs.map((run) => run.episodes.length));
+    runs[0].episodes.slice(0, this.count).forEach(({ number, events }, index) => {
       const names = [...new Set(events.map((event) => event.name))];
       control("episode").append(new Option([number, ...names].join(" · "), index));
     });
@@ -20,6 +20,7 @@ class Player {
     control("episode").onchange = ({ target }) => this.show(Number(target.value));
     control("scrub").oninput = ({ target }) => this.seek(Number(target.value));
     control("play").onclick = () => this.play(!this.playing);
+    onchange = ({ target }) => target.matches(":hover") && target.blur(); // the keys are the clock's again
     onresize = () => this.seek(this.time);
     onkeydown = (event) => this.press(event);
     this.show(0);
@@ -67,8 +68,10 @@ class Player {
 
   seek(time) {
     this.time = control("scrub").value = clamp(time, ...this.span);
-    const step = Math.floor(this.time / this.panes[0].episode.dt + 1e-4);
-    control("clock").value = `${this.time.toFixed(1)} s, step ${step}${this.time < 0 ? " (warm-up)" : ""}`;
+    const ticks = [...new Set(this.panes.map((pane) => pane.episode.dt))];
+    const step = ticks.length > 1 ? "" : `, step ${Math.floor(this.time / ticks[0] + 1e-4)}`;
+    const seconds = this.time.toFixed(Math.min(...ticks) < 0.1 ? 2 : 1);
+    control("clock").value = `${seconds} s${step}${this.time < 0 ? " (warm-up)" : ""}`;
     for (const pane of this.panes) pane.draw();
   }
 

@@ -21,7 +21,7 @@ class Stage {
   fit() {
     const { x, y, width, height, stretch } = this.pane.episode.outlook;
     Object.assign(this, { x, y, zoom: 1 });
-    const tallest = this.pane.run.along ? 400 : 620;
+    const tallest = this.pane.run.along ? clamp(innerHeight - 480, 260, 520) : 620;
     const wanted = (this.canvas.clientWidth * height * stretch) / width;
     this.section.style.setProperty("--height", `${clamp(wanted, 260, tallest)}px`);
   }
@@ -97,6 +97,11 @@ class Stage {
       }
     }
     if (chosen) ring(pen, sized(chosen), this.ink, run.names[selected]);
+    const beyond = this.pane.player.time / episode.dt - step;
+    if (Math.abs(beyond) > 0.5) {
+      const { clientWidth: width, clientHeight: height } = this.canvas;
+      label(pen, beyond > 0 ? "This run has ended" : "This run has not begun", width - 12, height - 14, "right", this.ink);
+    }
   }
 
   get ink() {

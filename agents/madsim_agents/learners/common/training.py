@@ -54,27 +54,23 @@ def train(
 ) -> Outcome:
     """Train the `control` seats, and leave in `out` a behaviour that plays them."""
     folder = Path(out)
-    stored = (
-        store.read(folder, "latest")
-        if resume and store.file_of(folder, "latest").exists()
-        else None
-    )
+    stored = store.read(folder, "latest") if store.file_of(folder, "latest").exists() else None
     changes = {} if learner is None else {"learner": learner}
     changes |= overrides or {}
     changes |= {k: v for k, v in {"seed": seed, "control": control}.items() if v is not None}
     if steps is not None or minutes is not None:
         changes |= {"training.steps": steps, "training.minutes": minutes}
-    own = (
-        stored and isinstance(scenario, str | Path) and Path(scenario).resolve() == folder.resolve()
-    )
+    own = isinstance(scenario, str | Path) and Path(scenario).resolve() == folder.resolve()
     setup = Setup.of(stored.scenario if stored and own else scenario, seats, changes)
-    if stored:
+    if stored and stored.steps:  # one without any has only ever failed
+        if not resume:
+            raise UsageError(f"{folder} already holds a training run; choose another, or --resume")
         setup.require_same(stored.scenario, folder)
-    elif held := [
-        n for n in (f"{store.FOLDER}/latest.json", *files.CONTENTS) if (folder / n).exists()
-    ]:
-        advice = "choose another folder" + ", or --resume" * held[0].startswith(store.FOLDER)
-        raise UsageError(f"{folder} already holds {held[0]}; {advice}")
+        setup.scenario.name = stored.name
+    for name in () if stored else files.CONTENTS:
+        if (folder / name).exists():
+            raise UsageError(f"{folder} already holds {name}; choose another folder")
+    stored = stored if stored and stored.steps else None
     with _locked(folder), _own_torch(setup.scenario.plan.training.threads), ExitStack() as opened:
         try:
             return _Training(setup, folder, stored, progress, opened).run()
@@ -107,8 +103,10 @@ class _Training:
 
     def run(self) -> Outcome:
         arena, learner, count = self.arena, self.learner, self.plan.evaluations
-        self._save()
-        self._describe()
+        if self._spent() < 1 or not self.evaluations:
+            (self.folder / files.SUMMARY).unlink(missing_ok=True)  # its budget has been raised
+            self._save()
+            self._describe()
         stage = int(self._spent() * count)
         try:
             while (spent := self._spent()) < 1:
@@ -139,8 +137,13 @@ class _Training:
         return time.monotonic() - self.began
 
     def _save(self, which: store.Which = "latest") -> None:
-        account = {"evaluations": self.evaluations, "scenario": self.setup.resolved}
-        self.keeper.save(which, seconds=self._seconds(), **account)
+        self.keeper.save(
+            which,
+            name=self.setup.scenario.name,
+            scenario=self.setup.resolved,
+            seconds=self._seconds(),
+            evaluations=self.evaluations,
+        )
         self.saved = time.monotonic()
 
     def _evaluate(self) -> None:
@@ -162,7 +165,7 @@ class _Training:
         files.write_json(self.folder / files.VERSIONS, used)
 
     def _conclude(self) -> Outcome:
-        best, seconds = self.examiner.best(self.evaluations), self._seconds()
+        best, seconds = self.examiner.best(self.evaluations), self.evaluations[-1].seconds
         summary = {
             "version": files.VERSION,
             "scenario": self.setup.scenario.name,
