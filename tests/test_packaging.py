@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -17,7 +18,7 @@ def call(*command):
     return done.stdout
 
 
-def test_the_wheel_and_a_git_url_both_run_the_main_job(tmp_path):
+def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job(tmp_path):
     if not shutil.which("git") or not (ROOT / ".git").exists():
         pytest.skip("needs git and a clone")
     call("git", "clone", "--quiet", ROOT, "clone")
@@ -25,14 +26,18 @@ def test_the_wheel_and_a_git_url_both_run_the_main_job(tmp_path):
     pip = ["env/bin/python", "-m", "pip", "--quiet"]
     call(*pip, "wheel", "--no-deps", "./clone")
     (wheel,) = Path().glob("madsim-*.whl")
-    for source in (
-        [wheel],
-        ["--force-reinstall", "--no-deps", f"git+{(tmp_path / 'clone').as_uri()}"],
-    ):
-        call(*pip, "install", "--no-compile", *source)
-        summary = json.loads(call("env/bin/madsim", "run", "ring-smoothing", "--json"))
-        assert summary["metrics"]["speed_std"] < 0.5
+    call(*pip, "install", "--no-compile", f"git+{(tmp_path / 'clone').as_uri()}")
+    summary = json.loads(call("env/bin/madsim", "run", "ring-smoothing", "--json", "--out=run"))
+    assert summary["metrics"]["speed_std"] < 0.5
+    assert call("env/bin/madsim", "view", "run", "--no-open") == "run/replay.html\n"
+    refused = subprocess.run(
+        ["env/bin/madsim", "train", "ring-smoothing"], capture_output=True, text=True
+    )
+    assert (refused.returncode, "extra `learn`" in refused.stderr) == (2, True)
     assert "torch" not in call("env/bin/python", "-m", "pip", "list")
     (installed,) = Path("env/lib").glob("*/site-packages")
+    with ZipFile(wheel) as packed:
+        for name in packed.namelist():
+            assert "dist-info" in name or packed.read(name) == (installed / name).read_bytes()
     for source in (tmp_path / "clone").glob("madsim/**/*.*"):
         assert (installed / source.relative_to(tmp_path / "clone")).exists()

@@ -59,6 +59,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # which loads Numba and torch a tenth sooner
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -51,6 +51,8 @@ def command(
         raise UsageError("say which run to resume: madsim train DIR --resume, or give --out DIR")
     fresh = Path("runs", f"{Path(scenario).stem}-{time.strftime('%Y%m%d-%H%M%S')}")
     folder = out or (Path(scenario) if resume else fresh)
+    if resume and not (folder / "checkpoints").is_dir():
+        print(f"{folder} has no checkpoint to resume, so this is a new run.", file=sys.stderr)
     shown = shlex.quote(str(folder))
     seated, overrides = (
         options.assignments(scenario, *given) for given in (("--seat", seats), ("--set", sets))
@@ -80,7 +82,8 @@ def command(
         return
     from madsim.cli.display import number, show_table
 
-    print(f"{outcome.steps:,} steps in {outcome.seconds / 60:.1f} minutes. Evaluations:\n")
+    spent = f"{outcome.steps:,} steps in {outcome.seconds / 60:.1f} minutes"
+    print(f"The budget is spent, after {spent}. Evaluations:\n")
     first, best, last = outcome.evaluations[0], outcome.best, outcome.evaluations[-1]
     names = [name for name in best.metrics if "." not in name or name.endswith(".return")]
     rows = [(name, *(number(e.metrics[name]) for e in (first, last, best))) for name in names]

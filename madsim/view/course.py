@@ -12,16 +12,20 @@ _WRONG_WAY = 100.0
 def along(course: list[Point], places: Array, headings: Floats, starts: Ints) -> Floats:
     """For places as x + iy, the metres along the course or, without one, along their own track."""
     if len(course) > 1:
-        return _projected(np.array(course) @ [1, 1j], places, np.exp(1j * headings))
+        line = np.array(course) @ [1, 1j]
+        lengths, ways = np.abs(np.diff(line)), np.exp(-1j * np.angle(np.diff(line)))
+        metres, before = np.zeros(len(places)), np.cumsum(lengths) - lengths
+        _project(line, ways, lengths, before, places, np.exp(1j * headings), metres)
+        return metres
     gone = np.cumsum(np.abs(np.diff(places, prepend=0)))
     return gone - np.repeat(gone[starts[:-1]], np.diff(starts))
 
 
-@kernel("f8[::1](c16[::1], c16[::1], c16[::1])")
-def _projected(course: Array, places: Array, facings: Array) -> Floats:
-    lengths, ways = np.abs(np.diff(course)), np.exp(-1j * np.angle(np.diff(course)))
-    before = np.cumsum(lengths) - lengths
-    metres = np.zeros(len(places))
+@kernel("void(c16[::1], c16[::1], f8[::1], f8[::1], c16[::1], c16[::1], f8[::1])")
+def _project(
+    course: Array, ways: Array, lengths: Floats, before: Floats, places: Array, facings: Array,
+    metres: Floats,
+) -> None:  # fmt: skip
     for i in range(len(places)):
         least = np.inf
         for k in range(len(lengths)):
@@ -31,4 +35,3 @@ def _projected(course: Array, places: Array, facings: Array) -> Floats:
             cost += _WRONG_WAY * (1 - (facings[i] * ways[k]).real)
             if cost < least:
                 least, metres[i] = cost, before[k] + on
-    return metres

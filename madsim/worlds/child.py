@@ -21,10 +21,12 @@ from madsim.wire.framing import pack, unpack
 
 POLL_MILLISECONDS = 100
 GRACE_SECONDS = 5
+# Collecting at Python's usual pace takes a tenth of the time that Numba needs to load.
+_START = "import gc; gc.set_threshold(100_000); from {} import main; main()"
 
 
 class Child:
-    """Runs `python -m module`, which calls `meet_parent`.
+    """Runs a module's `main`, which calls `meet_parent`.
 
     The child gets a scratch folder for its socket, its output and its temporary files. Whichever
     side outlives the other removes that folder.
@@ -35,7 +37,7 @@ class Child:
         self.log = folder / "log"
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [*under, sys.executable, "-P", "-m", module, str(folder)],
+                [*under, sys.executable, "-P", "-c", _START.format(module), str(folder)],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

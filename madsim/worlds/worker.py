@@ -97,7 +97,3 @@ def main() -> None:
     socket, worker = meet_parent(), Worker()
     while True:
         socket.send(pack(worker.answer(unpack(socket.recv()))))
-
-
-if __name__ == "__main__":
-    main()

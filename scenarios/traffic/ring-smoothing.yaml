@@ -29,5 +29,6 @@ training:
   learners:
     ppo: &on_policy {rollout: 1200, epochs: 10, batch: 200, noise: 0.06}
     mappo: *on_policy
-    maddpg: &off_policy {update_every: 3, warmup: 1200, noise: 0.05, gamma: 0.98, lookahead: 5}
+    maddpg: &off_policy
+      {lr: 3e-3, actor_lr: 1e-3, batch: 128, update_every: 5, lookahead: 1, tau: 0.05, noise: 0.12, restraint: 0.01, settling: 1}
     ps-maddpg: *off_policy

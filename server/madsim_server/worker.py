@@ -143,7 +143,3 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     socket = meet_parent()
     Worker(socket, **unpack(socket.recv())).run()
-
-
-if __name__ == "__main__":
-    main()

@@ -155,6 +155,16 @@ def test_the_best_checkpoint_is_by_the_score_and_a_minus_turns_it_round():
     assert latest.metrics["early.return"] > best.metrics["early.return"] + 1
 
 
+def test_a_checkpoint_in_a_learning_seat_is_the_start_and_a_short_budget_still_updates():
+    first = train(echo(), "first", LEARNERS["ppo"], steps=800)
+    second = train("first", "second", LEARNERS["ppo"] | {"rollout": 10_000}, steps=128)
+    assert second.evaluations[0].metrics == first.evaluations[-1].metrics
+    name = "actors/early/layers.weights0"
+    assert (second.steps, weights("first")[name].equal(weights("second")[name])) == (128, False)
+    with pytest.raises(madsim.UsageError, match="cannot learn on from the checkpoint in its seat"):
+        train("first", "third", "maddpg")
+
+
 def test_a_files_training_changes_yield_to_whatever_builds_on_it():
     mine = {"extends": "race-solo", "groups": {"racer": {"observe": "ranges"}}}
     plan = load(mine, overrides={"repeat": 3}, training=True).plan
@@ -192,10 +202,11 @@ def test_an_error_in_a_learner_names_its_line_and_leaves_the_folder_usable():
         ({"kind": "ppo", "lr": -1}, {}, "learner.lr: expected greater than or equal to 0"),
         ("ppo", {"overrides": {"learner.gama": 1}}, "did you mean 'gamma'"),
         ("ppo", {"overrides": {"training.score": "early.retrun"}}, "did you mean 'early.return'"),
+        ("ppo", {"overrides": {"groups.late.reward": {}}}, "late has no reward"),
         ("ppo", {"steps": 0.5}, "training.steps"),
         ("ppo", {"control": "erly"}, "did you mean 'early'"),
         ("games:Echo", {}, "no subclass of madsim_agents.learners.Learner"),
-        (Idle, {}, "has no Actor for early, late"),
+        (Idle, {}, "needs a subclass of Actor for early, late"),
     ],
 )
 def test_mistakes_are_named_before_anything_is_kept(learner, options, message):

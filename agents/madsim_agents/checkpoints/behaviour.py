@@ -34,7 +34,8 @@ class Checkpoint(GroupBehaviour):
             known = list(manifest.policies)
             name = settings.group or (known[0] if len(known) == 1 else group)
             if name not in known:
-                raise Mistake(f"in {settings.folder}, {unknown('trained group', name, known)}")
+                problem = unknown("trained group", name, known)
+                raise Mistake(f"in {settings.folder}, {problem} (as {{kind: FOLDER, group: NAME}})")
             policy = manifest.policies[name]
             if differences := list(_differences(policy, world, group)):
                 raise Mistake(f"{settings.folder} cannot play {group}: {'; '.join(differences)}")

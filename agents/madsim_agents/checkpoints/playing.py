@@ -10,6 +10,7 @@ from madsim.arrays import Array
 from madsim.errors import UsageError, describe
 from madsim_agents.checkpoints.store import Policy, tensors_in
 from madsim_agents.learners import Actor, Role
+from madsim_agents.learners.common.networks import limited
 
 import torch  # isort: skip  (the learners say how to get it, where it is missing)
 
@@ -36,7 +37,7 @@ class Trained:
         rounds, members = np.divmod(np.argsort(order)[:slots], len(role.slots))
         table = np.zeros((rounds.max() + 1, copies, len(role.slots), role.observations))
         table[rounds, :, members] = observations.reshape(slots, copies, -1)
-        with torch.inference_mode():
+        with torch.inference_mode(), limited(1):
             outputs = self.actor(torch.from_numpy(table).flatten(0, 1))
             # The last bits depend on the batch's size, and rounding from doubles drops them.
             outputs = outputs.float().view(*table.shape[:3], -1)[rounds, :, members].flatten(0, 1)

@@ -63,18 +63,14 @@ def file_of(run: Path, which: Which) -> Path:
 
 def save(run: Path, which: Which, manifest: Manifest, tensors: Mapping[str, Array]) -> None:
     """The JSON changes last and in one move, so a kill leaves either the old or the new."""
-    from safetensors import SafetensorError
-    from safetensors.numpy import save_file
+    from safetensors.numpy import save as packed
 
     actors = b"".join(
         each.tobytes() for name, each in tensors.items() if name.startswith("actors/")
     )
     name = f"{which}-{manifest.steps}-{hashlib.sha256(actors).hexdigest()[:8]}.safetensors"
     with written_whole(run / FOLDER / name) as draft:
-        try:
-            save_file(dict(tensors), draft)
-        except SafetensorError as error:
-            raise OSError(str(error)) from None
+        draft.write_bytes(packed(dict(tensors)))
     write_json(file_of(run, which), manifest.model_dump(mode="json") | {"tensors": name}, None)
     for old in (run / FOLDER).glob(f"*{which}-*.safetensors"):
         if old.name != name:

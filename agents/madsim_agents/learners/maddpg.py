@@ -41,6 +41,7 @@ class MADDPG(Learner):
     tau: Annotated[float, about("How far targets follow at each actor's update.", 0, 1)] = 0.02
     noise: Annotated[float, about("The deviation of exploring numbers, in half ranges.")] = 0.2
     restraint: Annotated[float, about("The penalty on an actor's squared raw outputs.")] = 1e-3
+    settling: Annotated[float, about("The share of the budget that sets the scales.", 0, 1)] = 0.1
     gradient_limit: Annotated[float, about("On its length.")] = 0.5
     critics: Annotated[int, about("MATD3 takes the least of 2.", 1, 10)] = 1
     target_noise: Annotated[float, about("On the target's numbers; MATD3 has 0.2.")] = 0.0
@@ -59,15 +60,14 @@ class MADDPG(Learner):
         self.updates, self.owed = 0, 0.0
 
     def learn(self, arena: Arena) -> Figures:
-        warm = self.memory.written * arena.copies >= self.warmup
+        warm = self.memory.written * arena.copies >= min(self.warmup, self.budget / 2)
         with torch.no_grad():
             views = zip(self.teams, arena.views.items())
             actions = {group: self.explore(team, view, warm) for team, (group, view) in views}
         transitions, figures = arena.step(actions), dict[str, Tensor]()
         self.memory.add(transitions, arena.ended)
         for team, step in zip(self.teams, transitions.values()):
-            # Scales settle early, since a critic's values would have to follow any later change.
-            if not warm or self.progress < 0.1:
+            if not warm or self.progress < self.settling:
                 team.actor.normaliser.show(step.observations[step.alive])
                 team.rewards.show(step.rewards[step.alive, None])
         self.owed += warm * arena.copies / self.update_every

@@ -19,7 +19,9 @@ class PPO(Learner):
 
     hidden: Hidden = (64, 64)
     lr: Annotated[float, about("Adam's rate at first. It falls to 0 with the budget.")] = 1e-3
-    rollout: Annotated[int, about("Steps between updates, summed over copies.", 1, 1e7)] = 2048
+    rollout: Annotated[int, about("Steps between updates; at most a quarter of all.", 1, 1e7)] = (
+        2048
+    )
     epochs: Annotated[int, about("Passes over each rollout.", 1)] = 5
     batch: Annotated[int, about("Agent-steps in a gradient step.", 1)] = 256
     gamma: Annotated[float, about("The discount for each step.", 0, 1)] = 0.99
@@ -46,7 +48,7 @@ class PPO(Learner):
 
         steps, seen = [], [states()]
         with torch.no_grad():
-            for _ in range(max(self.rollout // arena.copies, 1)):
+            for _ in range(max(int(min(self.rollout, self.budget / 4)) // arena.copies, 1)):
                 steps.append(
                     arena.step({g: t.explore(arena.views[g]) for g, t in self.teams.items()})
                 )

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from importlib.metadata import packages_distributions, version
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from madsim import plugins
 from madsim.errors import SimulatorError, describe, unknown
@@ -59,6 +59,11 @@ class PettingZoo(WorldSpec):
         if isinstance(settings, dict) and any(isinstance(key, Untrusted) for key in settings):
             raise Mistake("a client cannot change an outside env's settings")
         return settings
+
+    @model_validator(mode="after")
+    def _tried(self) -> Self:
+        self.actions()
+        return self
 
     def make(self) -> Any:
         return _made(self.env, self.settings)
@@ -114,7 +119,6 @@ class PettingZoo(WorldSpec):
         return super().reach(), self.env, self.settings
 
     def versions(self) -> dict[str, str]:
-        self.sides()
         packages = ["pettingzoo", *_distributions().get(re.split(r"[.:]", self.env)[0], [])]
         return {package: version(package) for package in packages}
 
@@ -143,7 +147,7 @@ def _action(space: spaces.Space[Any], mask: str | None) -> Action:
     if isinstance(space, spaces.Box) and space.is_bounded():
         description = "From the env's lower bound at −1 to its upper at 1."
         return Action("", description, -1, 1, size=int(np.prod(space.shape)))
-    raise Mistake(f"the env's actions must be choices or bounded numbers, not {space}", "world")
+    raise Mistake(f"the env's actions must be choices or bounded numbers, not {space}")
 
 
 def _made(env: str, settings: Mapping[str, Any]) -> Any:
@@ -159,7 +163,7 @@ def _made(env: str, settings: Mapping[str, Any]) -> Any:
 def _sides(maker: str, settings: str) -> dict[str, Side]:
     env = _made(maker, json.loads(settings))
     if not hasattr(env, "possible_agents") or hasattr(env, "agent_iter"):
-        raise Mistake("expected a parallel env that lists its possible_agents", "world", "env")
+        raise Mistake("expected a parallel env that lists its possible_agents", "env")
     _, infos = env.reset(seed=0)
     teams: dict[str, list[str]] = {}
     for agent in env.possible_agents:
@@ -170,9 +174,7 @@ def _sides(maker: str, settings: str) -> dict[str, Side]:
         own = env.observation_space(first), env.action_space(first)
         for other in others:
             if (env.observation_space(other), env.action_space(other)) != own:
-                raise Mistake(
-                    f"{first} and {other} would be one group, but their spaces differ", "world"
-                )
+                raise Mistake(f"{first} and {other} would be one group, but their spaces differ")
         in_observation = isinstance(own[0], spaces.Dict) and "action_mask" in own[0].spaces
         masked = in_observation or "action_mask" in infos.get(first, {})
         prefix = "action" if len(teams) == 1 else f"{name}_action"

@@ -187,7 +187,3 @@ def main() -> None:
         parent.send(pack({"stopped": True}))
     while True:  # until the parent, having read that, ends this process
         parent.recv()
-
-
-if __name__ == "__main__":
-    main()

@@ -11,6 +11,7 @@ from madsim import plugins
 from madsim.errors import UsageError
 from madsim.scenario.schema import Plan
 from madsim_agents.checkpoints import store
+from madsim_agents.checkpoints.behaviour import Checkpoint
 from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.learner import Learner
 from madsim_agents.learners.common.networks import Actor
@@ -22,10 +23,12 @@ class Keeper:
         self, folder: Path, learner: Learner, arena: Arena, settings: Iterable[str]
     ) -> None:
         self.folder, self.learner, self.arena = folder, learner, arena
-        self._passing = {*settings, "actors", "progress"}
+        self._passing = {*settings, "actors", "budget", "progress"}
         actors = getattr(learner, "actors", {})
         if missing := [g for g in arena.roles if not isinstance(actors.get(g), Actor)]:
-            raise UsageError(f"the learner's self.actors has no Actor for {', '.join(missing)}")
+            raise UsageError(
+                f"the learner's self.actors needs a subclass of Actor for {', '.join(missing)}"
+            )
         self.policies = {
             group: self._policy(group, arena.env.scenario.plan) for group in arena.roles
         }
@@ -46,12 +49,30 @@ class Keeper:
     def restore(self, manifest: store.Manifest) -> None:
         found = store.tensors_in(self.folder / store.FOLDER / manifest.tensors)
         tensors = {name: tensor.to(self.arena.device) for name, tensor in found.items()}
-        restored(vars(self.learner), unflattened(manifest.state, tensors))
-        for group, actor in self.learner.actors.items():
-            actor.load_state_dict(
-                {name: tensors[f"actors/{group}/{name}"] for name in actor.state_dict()}
-            )
+        try:
+            restored(vars(self.learner), unflattened(manifest.state, tensors))
+            for group, actor in self.learner.actors.items():
+                own = {name: tensors[f"actors/{group}/{name}"] for name in actor.state_dict()}
+                actor.load_state_dict(own)
+        except (RuntimeError, KeyError, ValueError) as error:
+            changed = "a term or the learner's code has changed the networks"
+            raise UsageError(f"{self.folder} cannot go on: {changed}") from error
         self.arena.steps = manifest.steps
+
+    def start_from_seats(self, plan: Plan, learning: Iterable[str]) -> None:
+        """A group that learns goes on from the actor of a checkpoint in its seat."""
+        for who, lineup in plan.seats.items():
+            group, part = who if who in plan.groups else who.rpartition("_")[0], lineup.parts[0]
+            if who in learning and part.type is Checkpoint:
+                theirs, trained, *_ = Checkpoint.fitted(part.settings, plan.world, group)
+                ours = self.policies[group]
+                for key in "actor", "options", "observe", "history", "actions":
+                    if getattr(theirs, key) != getattr(ours, key):
+                        told = f"its {key} is {getattr(theirs, key)}, not {getattr(ours, key)}"
+                        raise UsageError(
+                            f"{who} cannot learn on from the checkpoint in its seat: {told}"
+                        )
+                self.learner.actors[group].load_state_dict(trained.actor.state_dict())
 
     def _state(self) -> Any:
         return state_of({k: v for k, v in vars(self.learner).items() if k not in self._passing})

@@ -1,5 +1,6 @@
 """What a learner implements."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Self, SupportsFloat
 
@@ -25,6 +26,8 @@ class Learner:
     if TYPE_CHECKING:
         actors: Mapping[str, Actor]
         """For each group, the network that is evaluated and played."""
+        budget: float
+        """In steps, and infinite where only minutes are given."""
         progress: float
         """From 0 to 1, how much of the budget is spent."""
 
@@ -39,9 +42,9 @@ class Learner:
         """Drop what is not worth keeping in the last checkpoint."""
 
     @classmethod
-    def made(cls, settings: Mapping[str, Any], arena: Arena) -> Self:
+    def made(cls, settings: Mapping[str, Any], arena: Arena, budget: float = math.inf) -> Self:
         learner = cls.__new__(cls)
-        vars(learner).update(settings, progress=0.0)
+        vars(learner).update(settings, budget=budget, progress=0.0)
         cls.__init__(learner, arena)
         return learner
 

@@ -1,7 +1,8 @@
 """Networks and normalisers. Inputs have the shape [..., slot, feature]."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -123,6 +124,17 @@ class Descent:
         nn.utils.clip_grad_norm_(self.parameters, self.longest, foreach=True)
         self.adam.param_groups[0]["lr"] = self.lr * pace
         self.adam.step()
+
+
+@contextmanager
+def limited(threads: int) -> Iterator[None]:
+    """On a busy machine, threads that wait for each other make small networks 50 times slower."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @torch.no_grad()

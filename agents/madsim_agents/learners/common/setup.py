@@ -14,7 +14,7 @@ from madsim.settings import Mistake, settings_model
 from madsim_agents.learners.common.learner import Learner
 
 DEFAULT_LEARNER = "ppo"
-_ADJUSTABLE = "steps", "minutes", "device", "threads", "checkpoint_seconds"
+_ADJUSTABLE = "steps", "minutes", "device", "threads", "checkpoint_seconds", "learners"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ class Setup:
     def of(cls, source: Source, seats: Changes, overrides: Changes) -> Self:
         scenario = load(source, seats, overrides, training=True)
         plan, shares = scenario.plan, controlled(scenario, None)
+        for group in shares:
+            if not plan.groups[group].reward:
+                raise ScenarioError(f"{scenario.name}: {group} has no reward to learn from")
         with scenario.blaming("learner"):
             given = plan.learner or {}
             given = {"kind": DEFAULT_LEARNER} | given if isinstance(given, dict) else given
@@ -48,26 +51,29 @@ class Setup:
                 settings_model(learner).model_validate(suggested)
         with scenario.blaming("learner"):
             settings = settings_model(learner).model_validate(suggested | own)
-        resolved = scenario.resolved() | {
-            "seed": plan.seed or 0,
-            "learner": {
-                "kind": name or plugins.name_of(learner),
-                **settings.model_dump(mode="json"),
-            },
-            "training": plan.training.model_dump(mode="json", exclude={"changes", "learners"}),
-        }
         learning = [
             seat
             for group, share in shares.items()
             for seat in [f"{group}_{serial}" for serial in share.only or ()] or [group]
         ]
+        resolved = scenario.resolved() | {
+            "control": learning,
+            "seed": plan.seed or 0,
+            "learner": {
+                "kind": name or plugins.name_of(learner),
+                **settings.model_dump(mode="json"),
+            },
+            "training": plan.training.model_dump(mode="json", exclude={"changes"}),
+        }
         return cls(scenario, list(shares), learning, learner, dict(settings), resolved)
 
     def require_same(self, stored: Mapping[str, Any], folder: object) -> None:
         """A run goes on only as it began, though with any budget and on any device."""
         ours, theirs = (_leaves(tree) for tree in (self.resolved, stored))
-        free = {f"training.{key}" for key in _ADJUSTABLE}
-        changed = [k for k in {**theirs, **ours} if ours.get(k) != theirs.get(k) and k not in free]
+        free = tuple(f"training.{key}" for key in _ADJUSTABLE)
+        changed = [
+            k for k in {**theirs, **ours} if ours.get(k) != theirs.get(k) and not k.startswith(free)
+        ]
         if changed:
             told = "; ".join(f"{k} was {theirs.get(k)}, and is {ours.get(k)}" for k in changed[:4])
             advice = f"to go on as it began: madsim train {folder} --resume"

@@ -1,10 +1,11 @@
 """`madsim train`: a learner's loop, with its evaluations, logs and checkpoints."""
 
 import fcntl
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.evaluation import Examiner
 from madsim_agents.learners.common.journal import Journal, Status
 from madsim_agents.learners.common.keeper import Keeper
+from madsim_agents.learners.common.networks import limited
 from madsim_agents.learners.common.setup import Setup
 
 DEFAULT_STEPS, DEFAULT_COPIES = 200_000, 16
@@ -95,10 +97,13 @@ class _Training:
         self.arena = Arena(env, seed, _device(plan.device))
         self.examiner = Examiner(setup, folder, env.metric_names())
         torch.manual_seed(seed)
-        self.learner = setup.learner.made(setup.settings, self.arena)
+        budget = plan.steps or (math.inf if plan.minutes else DEFAULT_STEPS)
+        self.learner = setup.learner.made(setup.settings, self.arena, budget)
         self.keeper = Keeper(folder, self.learner, self.arena, setup.settings)
         if stored:
             self.keeper.restore(stored)
+        else:
+            self.keeper.start_from_seats(scenario.plan, setup.seats)
         self.journal = opened.enter_context(closing(Journal(folder, self.arena, progress)))
 
     def run(self) -> Outcome:
@@ -129,9 +134,8 @@ class _Training:
         return self._conclude()
 
     def _spent(self) -> float:
-        steps, minutes = self.plan.steps, self.plan.minutes
-        by_steps = self.arena.steps / (steps or DEFAULT_STEPS) if steps or not minutes else 0.0
-        return max(by_steps, self._seconds() / 60 / minutes if minutes else 0.0)
+        by_minutes = self._seconds() / 60 / (self.plan.minutes or math.inf)
+        return max(self.arena.steps / self.learner.budget, by_minutes)
 
     def _seconds(self) -> float:
         return time.monotonic() - self.began
@@ -190,16 +194,13 @@ def _device(name: str) -> torch.device:
 @contextmanager
 def _own_torch(threads: int) -> Iterator[None]:
     """Leaves the caller's generator and threads as they were."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # an idle unit's moments decay to numbers that are very slow
     # Once glibc has freed one such block it keeps smaller ones, which saves a fifth of the time.
     torch.empty(30 << 20, dtype=torch.uint8)
     try:
-        with torch.random.fork_rng([]):
+        with torch.random.fork_rng([]), limited(threads):
             yield
     finally:
-        torch.set_num_threads(before)
         torch.set_flush_denormal(False)
 
 
@@ -214,4 +215,8 @@ def _locked(folder: Path) -> Iterator[None]:
             raise UsageError(f"another process is training in {folder}") from None
         except OSError as error:
             raise UsageError(f"cannot write a run to {folder}: {error.strerror}") from None
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                folder.rmdir()  # only if it never got going

@@ -64,7 +64,3 @@ def main() -> None:
         problem = str(error) or describe(error)
     socket.send(pack({"problem": problem}))
     socket.recv()
-
-
-if __name__ == "__main__":
-    main()

@@ -35,7 +35,3 @@ def main() -> None:
     sys.path.insert(0, str(script.parent))
     sys.argv[1:], sys.stdout = order["arguments"], announcer
     runpy.run_path(str(script), run_name="__main__")
-
-
-if __name__ == "__main__":
-    main()

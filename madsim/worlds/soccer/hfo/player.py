@@ -29,7 +29,3 @@ def main() -> None:
             sys.exit("the server has gone")
         socket.send(pack({"features": game.getState()}))
         action = unpack(socket.recv())["action"]
-
-
-if __name__ == "__main__":
-    main()
