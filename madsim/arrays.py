@@ -1,9 +1,12 @@
 """Array types, and the one way that hot loops are compiled."""
 
 import inspect
+import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,6 +22,14 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARED = "arrays.py", "randomness.py", "simulation/terms.py", "worlds/frame.py"
+
+
+# Numba would load SciPy's BLAS only to see that it is there, which takes a fifth of a start.
+if "scipy.linalg" not in sys.modules:
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+    with suppress(ImportError):
+        import_module("numba.np.arraymath")
+    del sys.modules["scipy.linalg"]
 
 
 def kernel(signature: Any = None) -> Callable[[Function], Function]:

@@ -126,7 +126,9 @@ def interruptible(*arguments):
 
 
 def workers():
-    return [p for p in psutil.Process().children() if "madsim" in " ".join(running_command(p))]
+    """Not a server, which other tests may share."""
+    children = psutil.Process().children()
+    return [p for p in children if "from madsim" in " ".join(running_command(p))]
 
 
 def running_command(process):

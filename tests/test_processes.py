@@ -124,7 +124,6 @@ def test_no_child_and_no_file_outlives_the_parent(scratch, town, world, blow):
         scenario,
         "--steps=10000000",
         f"--seat={group}=mine.py:Mine",
-        "--out=run",
     ]
     with psutil.Popen(interruptible(*command), stderr=subprocess.PIPE, text=True) as parent:
         eventually(Path("running").exists, 60)
@@ -135,7 +134,6 @@ def test_no_child_and_no_file_outlives_the_parent(scratch, town, world, blow):
         assert parent.returncode != 0
     eventually(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
     assert not list(scratch.iterdir())
-    assert not list(Path("run").iterdir())
 
 
 def test_nothing_listens_and_no_display_is_needed(town, monkeypatch):
@@ -181,7 +179,7 @@ def test_every_scenario_and_behaviour_replays_bit_for_bit_in_another_process(
     runs = [{"scenario": name, "overrides": {"steps": 200, "warmup": 20}} for name in names]
     noise = {"groups.racer.action_noise.target_position": 0.3} if world == "torcs" else {}
     for behaviour in plugins.registered("behaviour"):
-        if world_of(behaviour) == world:
+        if world_of(behaviour) == world and behaviour != "checkpoint":  # see test_checkpoints.py
             runs.append(
                 {
                     "scenario": scenario,

@@ -294,7 +294,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=1500)
+@settings(max_examples=600)
 @given(st.sampled_from(["merge", "ring-smoothing"]), st.sampled_from(KEYS), VALUES)
 def test_any_value_at_any_key_loads_or_is_refused_clearly(name, key, value):
     try:

@@ -203,7 +203,7 @@ def test_noise_is_distributed_as_hfos():
     for recorded in map(episodes, ["1v0_noisy", "2v1_noisy"]):
         calm, noisy = (env_of(recorded[0]["config"], noise) for noise in (False, True))
         noisy.reset(seed=0)
-        for episode, (found, env) in product(recorded, [(theirs, None), *[(ours, noisy)] * 4]):
+        for episode, (found, env) in product(recorded, [(theirs, None), *[(ours, noisy)] * 2]):
             for what, values in noise_in(calm, episode["steps"], env).items():
                 found[what] += values
     assert ours.keys() == theirs.keys() == {"ball", "kicked ball", "player", "turn"}

@@ -8,16 +8,18 @@ import pytest
 import sumo
 
 import madsim
-from madsim.scenario.loading import load
 from support import plain_sumo
 
 NETWORKS = ["a10kw", "bologna_acosta", "fkk_in", "i210", "ingolstadt1"]
 GAMES = Path(sumo.SUMO_HOME, "tools/game")
-# These take minutes to their own end, so both sides stop at this time, after this many steps.
+# These take long to their own end, so both sides stop at this time, after this many steps.
 SHORTENED = {
     "A10KW.sumocfg": (200, 400),
+    "DRT_demo.sumocfg": (2400, 12_000),
     "cross_demo.sumocfg": (600, 3000),
     "fokr_bs_demo.sumocfg": (54060, 1200),
+    "racing/racing.sumocfg": (3000, 3000),
+    "rail/test.sumocfg": (2400, 12_000),
     "rail_demo.sumocfg": (600, 3000),
 }
 
@@ -57,11 +59,8 @@ def test_a_scenario_of_sumos_wheel_gives_plain_sumos_figures(games, config):
         with pytest.raises(madsim.MadsimError):
             madsim.run(games / config, seed=1)
         return
-    scenario = load(games / config, overrides={"seed": 1, "steps": steps, "world.outputs": "out"})
-    scenario.isolated = (
-        config != "rail/test.sumocfg"
-    )  # spares its 430,000 empty steps the round trip
-    metrics = madsim.run(scenario).metrics
+    overrides = {"steps": steps, "world.outputs": "out"}
+    metrics = madsim.run(games / config, seed=1, overrides=overrides).metrics
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=2e-3)
 
 
