@@ -1,7 +1,8 @@
-"""Trains the tasks of docs/training.md, scores them on fresh episodes, and draws their curves.
+"""Trains the tasks of docs/learning.md, scores them on fresh episodes, and draws their curves.
 
 Arguments are patterns of runs, such as 'soccer-*'. Runs are kept in runs/learning, and those that
-are finished are not made again. Without arguments it does all, two at a time, in about an hour.
+are finished are not made again. Without arguments it does all, two at a time, in about two hours.
+With `--hfo` first, it plays the finished soccer runs on real HFO.
 """
 
 import json
@@ -11,90 +12,26 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from learning_tasks import CRASH_ENDS, TASKS
 
+import madsim
 from madsim.scenario.loading import load
 
 ROOT = Path(__file__).parent.parent
-RUNS, FRESH_SEED = ROOT / "runs/learning", 2027
-UNEVEN_GRID = {"groups.racer.start": {"spread": 2, "position_spread": 0.15}}
-
-
-class Task(NamedTuple):
-    scenario: str
-    group: str
-    learners: dict[str, str]
-    """Each with further options of `madsim train`."""
-    episodes: int
-    metrics: list[str]
-    seeds: int = 1
-    baselines: tuple[str, ...] = ("random",)
-    seats: dict[str, str] | None = None
-    overrides: dict | None = None
-
-
-BOTH = {"maddpg": "", "mappo": ""}
-TASKS = {
-    "soccer-1v0": Task("soccer-1v0", "offense", {"ppo": ""}, 2000, ["goal_rate"], 3, ("attacker",)),
-    "simple-spread": Task(
-        "simple-spread",
-        "agent",
-        {"maddpg": "", "ps-maddpg": "--steps 2e5", "mappo": "--steps 8e5"},
-        400,
-        [],
-        3,
-    ),
-    "ring-smoothing": Task(
-        "ring-smoothing",
-        "av",
-        {"ppo": ""},
-        10,
-        ["mean_speed", "speed_std", "collisions"],
-        1,
-        ("follower-stopper",),
-    ),
-    "race-solo": Task(
-        "race-solo",
-        "racer",
-        {"ppo": ""},
-        1,
-        ["best_lap", "time_off_track", "damage"],
-        1,
-        ("racer",),
-    ),
-    "ring-multi": Task("ring-multi", "av", BOTH, 10, ["mean_speed", "speed_std", "collisions"]),
-    "race-multi": Task(
-        "race-multi", "racer", BOTH, 50, ["laps", "best_lap"], overrides=UNEVEN_GRID
-    ),
-    "soccer-2v1": Task(
-        "soccer-2v1", "offense", {"maddpg": "--steps 3e6", "mappo": ""}, 1000, ["goal_rate"]
-    ),
-    "keeper": Task(
-        "soccer-1v1",
-        "defense",
-        {"ppo": "--steps 3e6"},
-        2000,
-        ["goal_rate"],
-        1,
-        ("naive-keeper",),
-        {"offense": "chaser"},
-    ),
-    "highway-smoothing": Task(
-        "highway-smoothing", "av", BOTH, 4, ["mean_speed", "mpg", "collisions"]
-    ),
-}
+RUNS, FRESH_SEED, HFO_EPISODES = ROOT / "runs/learning", 2027, 300
 
 
 def jobs():
     """Each name with its task, and its behaviour or the options that train one."""
     for title, task in TASKS.items():
         seats = [f"--seat={who}={what}" for who, what in (task.seats or {}).items()]
-        for learner, options in task.learners.items():
-            for seed in range(task.seeds):
-                given = [f"--learner={learner}", f"--seed={seed}", f"--control={task.group}"]
-                yield f"{title}.{learner}.{seed}", task, [*given, *seats, *shlex.split(options)]
+        for variant, (options, seeds) in task.variants.items():
+            given = [f"--learner={variant.partition('+')[0]}", f"--control={task.group}", *seats]
+            for seed in range(seeds):
+                command = [*given, f"--seed={seed}", *shlex.split(options)]
+                yield f"{title}.{variant}.{seed}", task, command
         for baseline in task.baselines:
             yield f"{title}.{baseline}", task, baseline
 
@@ -108,67 +45,89 @@ def score(name, task, player):
             subprocess.run([*command, "--out", RUNS / name, "--resume"], check=True)
         player = RUNS / name
     scenario = load(task.scenario, (task.seats or {}) | {task.group: player}, task.overrides)
+    episodes = play(scenario, FRESH_SEED, task.episodes)
+    taught = load(task.scenario, training=True)
+    for lesson in taught.plan.training.tasks if (RUNS / name / "tasks").exists() else ():
+        goal = taught.plan.training.tasks[lesson]
+        played = play(load(RUNS / name / f"tasks/{lesson}.yaml"), FRESH_SEED, task.episodes)
+        for episode, each in zip(episodes, played):
+            episode[f"task:{lesson}"] = each[goal.metric or f"{task.group}.return"] / goal.best
     RUNS.mkdir(parents=True, exist_ok=True)
-    (RUNS / f"{name}.json").write_text(json.dumps(play(scenario, FRESH_SEED, task.episodes)))
+    (RUNS / f"{name}.json").write_text(json.dumps(episodes))
 
 
-def report():
-    import matplotlib.pyplot as plt
+def on_hfo(name, task):
+    """Where the run met our expert keeper, it meets Helios's too."""
+    seats = (task.seats or {}) | {task.group: RUNS / name}
+    for keeper in {}, *[{"defense": "helios"}] * ("2v1" in name):
+        options = {"seats": seats | keeper, "overrides": {"world.kind": "hfo"}}
+        metrics = madsim.run(task.scenario, FRESH_SEED, HFO_EPISODES, **options).metrics
+        print(name, *keeper.values(), *(f"{key} {metrics[key]}" for key in task.metrics), sep="; ")
 
-    figure, plots = plt.subplots(3, 3, figsize=(10, 7), layout="constrained")
-    plots = dict(zip(TASKS, plots.flat))
-    for name, task, player in jobs():
-        if not (file := RUNS / f"{name}.json").exists():
-            continue
-        episodes, told = json.loads(file.read_text()), []
-        for metric in f"{task.group}.return", *task.metrics:
-            values = np.array(
-                [each[metric] for each in episodes if each[metric] is not None] or [np.nan]
-            )
-            told.append(f"{metric} {values.mean():.4g} ± {interval(values):.2g}")
-        if "laps" in task.metrics:
-            told.append(f"all finish {np.mean([each['laps'] == 1 for each in episodes]):.0%}")
-        if isinstance(player, list):
-            summary = json.loads((RUNS / name / "summary.json").read_text())
-            told.append(f"{summary['steps']:,} steps in {summary['seconds'] / 60:.1f} min")
-            draw(plots[name.partition(".")[0]], name, task, summary["evaluations"])
-        print(name, *told, sep="; ")
-    figure.supxlabel("minutes of training on one core")
-    figure.supylabel("return in evaluation")
-    figure.savefig(ROOT / "docs/pictures/learning.png", dpi=90)
+
+def report(name, task):
+    episodes, told = json.loads((RUNS / f"{name}.json").read_text()), []
+    shares = [key for key in episodes[0] if key.startswith("task:")]
+    for metric in f"{task.group}.return", *task.metrics, *shares:
+        values = np.array([each[metric] for each in episodes if each[metric] is not None])
+        told += [f"{metric} {values.mean():.4g} ± {interval(values):.2g}"] if len(values) else []
+    if task.overrides is CRASH_ENDS:
+        told.append(f"{sum(each['collisions'] != 0 for each in episodes)} with a collision")
+    if "laps" in task.metrics:
+        told.append(f"all finish {np.mean([each['laps'] == 1 for each in episodes]):.0%}")
+    if summary := summary_of(name):
+        told.append(f"{summary['steps']:,} steps in {summary['seconds'] / 60:.1f} min")
+        if tally := summary.get("training"):
+            rates = (f"{metric} {tally['metrics'].get(metric, 0):.4g}" for metric in task.metrics)
+            told.append(f"in all {tally['episodes']:,} training episodes {', '.join(rates)}")
+    print(name, *told, sep="; ")
+
+
+def summary_of(name):
+    file = RUNS / name / "summary.json"
+    return file.exists() and json.loads(file.read_text())
 
 
 def interval(values):
     """Half the width of the mean's 95% interval."""
-    from scipy.stats import t
+    from scipy.stats import sem, t
 
-    return (
-        t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5
-        if values[1:].size
-        else 0
-    )
+    return t.ppf(0.975, len(values) - 1) * sem(values) if len(values) > 1 else 0
 
 
-def draw(plot, name, task, evaluations):
-    title, learner, seed = name.split(".")
-    curve = [
-        (each["seconds"] / 60, each["metrics"][f"{task.group}.return"]) for each in evaluations
-    ]
-    colour = f"C{['ppo', 'mappo', 'maddpg', 'ps-maddpg'].index(learner)}"
-    plot.plot(*zip(*curve), color=colour, label=learner if seed == "0" else None)
-    plot.set_title(title, fontsize=11)
-    plot.spines[["top", "right"]].set_visible(False)
-    plot.legend(frameon=False)
+def draw(title, task):
+    import matplotlib.pyplot as plt
+
+    figure, plot = plt.subplots(figsize=(3.6, 2.6), layout="constrained")
+    metric = task.curve or f"{task.group}.return"
+    for colour, (variant, (_, seeds)) in enumerate(task.variants.items()):
+        summaries = filter(None, (summary_of(f"{title}.{variant}.{s}") for s in range(seeds)))
+        for number, summary in enumerate(summaries):
+            curve = [(e["seconds"] / 60, e["metrics"][metric]) for e in summary["evaluations"]]
+            label = None if number else variant.rpartition("+")[2]
+            plot.plot(*zip(*curve), color=f"C{colour}", label=label, linewidth=1.2)
+    if plot.lines:
+        plot.set(title=title, xlabel="minutes on one core", ylabel=metric)
+        plot.spines[["top", "right"]].set_visible(False)
+        plot.legend(frameon=False, fontsize=8)
+        figure.savefig(ROOT / f"docs/pictures/learning/{title}.png", dpi=80)
 
 
 if __name__ == "__main__":
-    wanted = [job for job in jobs() if any(fnmatch(job[0], each) for each in sys.argv[1:] or ["*"])]
+    patterns = [each for each in sys.argv[1:] if each != "--hfo"] or ["*"]
+    wanted = [job for job in jobs() if any(fnmatch(job[0], each) for each in patterns)]
     due = [job for job in wanted if not (RUNS / f"{job[0]}.json").exists()]
-    if len(due) == len(wanted) == 1:
+    if "--hfo" in sys.argv:
+        for name, task, _ in wanted:
+            if "goal_rate" in task.metrics and summary_of(name):
+                on_hfo(name, task)
+    elif len(due) == len(wanted) == 1:
         score(*due[0])
     else:  # each in a process of its own
         with ThreadPoolExecutor(2) as pool:
-            list(
-                pool.map(lambda job: subprocess.check_call([sys.executable, __file__, job[0]]), due)
-            )
-        report()
+            list(pool.map(subprocess.check_call, ([sys.executable, __file__, j[0]] for j in due)))
+        for name, task, _ in jobs():
+            if (RUNS / f"{name}.json").exists():
+                report(name, task)
+        for title, task in TASKS.items():
+            draw(title, task)

@@ -47,6 +47,8 @@ class Action:
     """The actions without which it means nothing."""
     read_by: tuple[int, ...] = ()
     """For each number, the one option of the first of `needs` that reads it."""
+    forward: tuple[int, ...] = ()
+    """The numbers that need never be negative, since another gives their direction."""
     mask: str | None = None
     """The signal that says which of a choice's options can have an effect."""
     highs: Mapping[str, float] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from madsim import plugins
-from madsim.scenario.schema import Group, Plan, Record, Training
+from madsim.scenario.schema import Group, Plan, Record, Task, Training
 from madsim.wire.protocol import DEFAULT_ADDRESS
 from madsim.worlds.racing.spec import Cars, Racing, Start
 from madsim.worlds.soccer.spec import Soccer
@@ -62,7 +62,8 @@ def test_the_examples_run(page, town, server):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         text = (page.parent / target if target else page).read_text(errors="ignore")
         headings = re.findall(r"^#+ (.*)", text, re.M)
         assert not anchor or anchor in [
@@ -77,6 +78,7 @@ def test_every_key_and_name_is_documented():
         Plan,
         Record,
         Training,
+        Task,
         Group,
         Soccer,
         Racing,

@@ -26,3 +26,9 @@ def squared(agents: Any, signal: str, around: float = 0.0) -> Any:
 def capped(agents: Any, signal: str, at: float) -> Any:
     """The signal as a share of `at`, and no more than 1."""
     return (getattr(agents, signal) / at).clip(max=1)
+
+
+def braking_need(cars: Any, margin: float = 2.0, most: float = 4.5) -> Any:
+    """In traffic, the deceleration that brings a car to its leader's speed within the gap."""
+    room = (cars.leader_gap - margin).clip(min=0.5)
+    return ((cars.speed**2 - cars.leader_speed**2) / (2 * room)).clip(0, most)

@@ -16,13 +16,13 @@ def command(
     scenario: options.ScenarioName, sets: options.Sets = None, seats: options.Seats = None
 ) -> None:
     """Check a scenario, and try its first steps."""
-    from madsim.scenario.loading import load
+    from madsim.scenario.loading import load, tasks_of
 
     seated = options.assignments(scenario, "--seat", seats)
     with contextlib.redirect_stdout(sys.stderr):
         overrides = options.assignments(scenario, "--set", sets)
         loaded = load(scenario, seated, overrides)
-        load(scenario, seated, overrides, training=True)
+        tasks_of(load(scenario, seated, overrides, training=True))
         ticks = trial(loaded)
     print(
         f"{scenario} is fine: groups {', '.join(loaded.plan.groups)}; its first {ticks} steps ran"

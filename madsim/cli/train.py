@@ -101,13 +101,18 @@ def _display() -> Iterator[Callable[["Status"], None]]:
 
         def show(status: "Status") -> None:
             nonlocal told
-            evaluation = status.evaluation
+            evaluation, current = status.evaluation, f"{status.task}, " * bool(status.task)
             if told != evaluation.steps:
-                told, returns = evaluation.steps, (f"{group}.return" for group in status.returns)
-                scores = ", ".join(f"{name} {number(evaluation.metrics[name])}" for name in returns)
-                progress.console.print(f"evaluation at {told:,} steps: {scores}")
+                told, metrics = evaluation.steps, evaluation.metrics
+                tasks = [name for name in metrics if name.startswith("task:")]
+                names = tasks or [f"{group}.return" for group in status.returns]
+                scores = ", ".join(f"{name} {number(metrics[name])}" for name in names)
+                then = f"; now training {status.task}" * bool(status.task)
+                progress.console.print(f"evaluation at {told:,} steps: {scores}{then}")
             recent = ", ".join(f"{who} {number(value)}" for who, value in status.returns.items())
-            text = f"{status.steps:,} steps, {status.rate:,.0f} a second; returns: {recent}"
+            text = (
+                f"{current}{status.steps:,} steps, {status.rate:,.0f} a second; returns: {recent}"
+            )
             progress.update(task, description=text, completed=status.spent, total=1)
 
         yield show

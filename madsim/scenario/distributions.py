@@ -39,7 +39,10 @@ def distributions_in(tree: Any) -> list[Distribution]:
 
 
 def _find(tree: Any, keys: Keys) -> Iterator[Distribution]:
-    if keys == ("training", "changes"):  # they are checked once they are made
+    if keys in (
+        ("training", "changes"),
+        ("training", "tasks"),
+    ):  # they are checked once they are made
         return
     if keys and keys != ("groups",) and is_distribution(tree):
         yield _read(tree, keys)

@@ -52,6 +52,19 @@ def load(
     return Scenario(name, tree)
 
 
+def tasks_of(scenario: Scenario) -> dict[str, Scenario]:
+    """The variants that `training.tasks` lists."""
+    variants = {}
+    for name in scenario.plan.training.tasks:
+        overrides = scenario.tree["training"]["tasks"][name].get("overrides", {})  # with places
+        for key in overrides:
+            if key.partition(".")[0] in ("training", "learner", "seed"):
+                keys = "training", "tasks", name, "overrides", key
+                raise error_at(scenario.tree, keys, "all tasks share this key", scenario.name)
+        variants[name] = load(scenario, None, overrides)
+    return variants
+
+
 def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool) -> Any:
     keys = split_key(dotted)
     if len(keys) > MAX_DEPTH:

@@ -25,10 +25,11 @@ from madsim.worlds.interface import MAX_AGENTS, Members, Setup, WorldSpec
 
 VERSION = 1
 DEFAULT_WORLD = "sumo"
-MAX_GROUPS = 100
+MAX_GROUPS = MAX_TASKS = 100
 MAX_TICKS = 100_000_000
 MAX_SEED = 2**63 - 1
 GROUP_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
+TASK_NAME = re.compile(r"[\w-]{1,64}")
 AGENT_NAME = re.compile(r"(.+)_(0|[1-9][0-9]{0,8})")
 
 Deviation = Annotated[float, Field(ge=0)]
@@ -67,6 +68,14 @@ class Record(Settings):
     every: int = Field(default=1, ge=1, le=MAX_TICKS)
 
 
+class Task(Settings):
+    """A variant of the scenario, as one stage of a curriculum."""
+
+    best: float = Field(gt=0)
+    metric: str | None = None
+    overrides: dict[str, Any] = Field(default_factory=dict)
+
+
 class Training(Settings):
     """How `madsim train` goes about a scenario."""
 
@@ -78,9 +87,20 @@ class Training(Settings):
     evaluations: int = Field(default=10, ge=1, le=10_000)
     episodes: int | None = Field(default=None, ge=1, le=1_000_000)
     score: str | None = None
+    tally: bool = False
     checkpoint_seconds: float = Field(default=60, ge=0)
     changes: dict[str, Any] = Field(default_factory=dict)
     learners: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    tasks: dict[str, Task] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.tasks) > MAX_TASKS:
+            raise Mistake(f"more than the limit of {MAX_TASKS} tasks", "tasks")
+        for name in self.tasks:
+            if not TASK_NAME.fullmatch(name):
+                raise Mistake("a task's name has up to 64 letters, digits, _ and -", "tasks", name)
+        return self
 
 
 class Plan(Settings):

@@ -73,6 +73,17 @@ def replaced(tree: Any, keys: Keys, value: Any) -> Any:
     return {**tree, key: child} if rest else _with(tree, key, child)
 
 
+def overrides_between(base: Any, variant: Any, prefix: str = "") -> dict[str, Any]:
+    """The dotted keys and values that turn one tree into another."""
+    if base == variant:
+        return {}
+    maps = isinstance(base, dict) and isinstance(variant, dict)
+    if not maps or base.keys() != variant.keys() or any("." in key for key in base):
+        return {prefix[:-1]: variant}
+    parts = (overrides_between(base[key], variant[key], f"{prefix}{key}.") for key in base)
+    return {key: value for part in parts for key, value in part.items()}
+
+
 def value_at(tree: Any, keys: Keys) -> Any:
     for key in keys:
         tree = tree[key]

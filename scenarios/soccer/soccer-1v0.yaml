@@ -10,7 +10,7 @@ training:
   episodes: 500
   learners:
     ppo: &on_policy
-      {lr: 2e-3, rollout: 8192, epochs: 2, batch: 1024, gamma: 0.97, trace: 0.8, entropy: 0.001, noise: 0.25}
+      {lr: 2e-3, rollout: 8192, epochs: 2, batch: 1024, gamma: 0.98, trace: 0.8, entropy: 0.003, noise: 0.3}
     mappo: *on_policy
     maddpg: &off_policy {hidden: [128, 64], update_every: 128, warmup: 20000, noise: 0.15}
     ps-maddpg: *off_policy

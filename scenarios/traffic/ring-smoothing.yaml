@@ -11,23 +11,25 @@ groups:
     behaviour: {kind: follower-stopper, speed: 4.5}
     reward: {mean_speed: 1.0}
 training:
-  steps: 6e4
-  episodes: 1
+  steps: 7e4
+  episodes: 10
   evaluations: 5
   changes:
+    steps: {choice: [100, 100, 100, 100, 3000]}  # to take over inside a wave is the hard part
     repeat: 10
     groups:
       av:
         # A crash would waste a warm-up. So SUMO prevents it, and the car pays for that help.
         assists: {safe_speed: true}
+        observe: [speed, leader_gap, leader_speed, braking_need]
         reward:
           mean_speed: null
           flow: {kind: scaled, signal: mean_speed, around: 4.5, by: 4}
           pace: {kind: squared, signal: speed, around: 4.6, weight: -0.3}
-          jolts: {kind: squared, signal: acceleration, weight: -5}
-          speed_overridden: -15
+          jolts: {kind: squared, signal: acceleration, weight: -3}
+          speed_shortfall: -1000
   learners:
-    ppo: &on_policy {rollout: 1200, epochs: 10, batch: 200, noise: 0.06}
+    ppo: &on_policy {rollout: 1000, epochs: 10, batch: 200, noise: 0.06}
     mappo: *on_policy
     maddpg: &off_policy
       {lr: 3e-3, actor_lr: 1e-3, batch: 128, update_every: 5, lookahead: 1, tau: 0.05, noise: 0.12, restraint: 0.01, settling: 1}

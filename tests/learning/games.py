@@ -12,8 +12,8 @@ class Echo(ParallelEnv):
 
     possible_agents = ("early_0", "early_1", "late_0")
 
-    def __init__(self, masked=False):
-        self.masked = masked
+    def __init__(self, masked=False, contrary=False):
+        self.masked, self.contrary = masked, contrary
 
     def observation_space(self, agent):
         return spaces.Box(-100, 100, (2,))
@@ -36,7 +36,7 @@ class Echo(ParallelEnv):
 
     def reward(self, shown, action):
         if self.masked:
-            return 3 if action == 2 else int(action == shown[1] / 50)
+            return 3 if action == 2 else int((action == shown[1] / 50) != self.contrary)
         return (action["side"] == shown[1] / 50) - abs(action["number"][0] - shown[0])
 
     def step(self, actions):
@@ -55,3 +55,13 @@ class Echo(ParallelEnv):
 def echo(masked=False):
     world = {"kind": "pettingzoo", "env": "games:Echo", "settings": {"masked": masked}}
     return {"world": world, "training": {"evaluations": 1, "episodes": 16, "copies": 8}}
+
+
+def lessons(**training):
+    """Two tasks that look the same. One pays for the echo, and the other for the opposite side."""
+    scenario = echo(masked=True) | {"control": "early"}
+    tasks = {
+        "same": {"best": 4},
+        "other": {"best": 4, "overrides": {"world.settings.contrary": True}},
+    }
+    return scenario | {"training": scenario["training"] | {"tasks": tasks} | training}

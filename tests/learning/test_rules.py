@@ -31,7 +31,7 @@ def transition(**fields):
 
 def made(learner, slots, **chosen):
     roles = {"g": Role(1, range(slots), PUSH)}
-    arena = SimpleNamespace(roles=roles, device="cpu", copies=1, state_size=0)
+    arena = SimpleNamespace(roles=roles, device="cpu", copies=1, state_size=0, tasks=[""])
     return learner.made(dict(settings_model(learner)(hidden=[], **chosen)), arena)
 
 
@@ -168,8 +168,10 @@ def test_an_actor_climbs_its_own_critic_by_its_own_action_and_only_if_present():
 def test_actors_and_targets_wait_for_their_turn():
     learner = made(maddpg.MADDPG, 2, actor_delay=2, tau=0.25)
     actor, target = learner.teams[0].actor.layers.biases0, learner.targets[0].actor.layers.biases0
+    learner.updates = 1
     learner.update({"g": two_agents()}, tensor([[0.5]]))
     assert (learner.teams[0].critics[0].biases0.all(), actor.any()) == (True, False)
+    learner.updates = 2
     learner.update({"g": two_agents()}, tensor([[0.5]]))
     assert actor.all()
     assert target.equal(0.25 * actor)

@@ -31,6 +31,7 @@ LEARNERS = {
         "target_noise": 0.2,
         "actor_delay": 2,
     },
+    "pddpg": {"kind": "pddpg", **OFF_POLICY, "actor_lr": 0.003, "epsilon_updates": 100},
     "own": {
         "kind": f"{ROOT}/examples/reinforce.py:Reinforce",
         "lr": 0.03,
@@ -56,7 +57,7 @@ def test_each_learner_learns_a_choice_and_a_number_for_agents_that_come_and_go(n
     assert min(after["early.return"] / 4, after["late.return"] / 2) > 0.75
 
 
-@pytest.mark.parametrize("name", ["ppo", "maddpg"])
+@pytest.mark.parametrize("name", ["ppo", "maddpg", "pddpg"])
 def test_a_masked_option_is_never_taken_however_well_it_pays(name):
     outcome = train(echo(masked=True), "run", LEARNERS[name], steps=800)
     assert 3.8 < outcome.best.metrics["early.return"] <= 4
@@ -86,12 +87,20 @@ def test_a_seed_fixes_the_weights_on_a_road_with_inflows_whatever_is_evaluated(n
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", ["mappo", "maddpg"])
+@pytest.mark.parametrize("name", ["mappo", "maddpg", "pddpg"])
 def test_a_gpu_learns_too(name):
     outcome = train(
         echo(), "run", LEARNERS[name], steps=3000, overrides={"training.device": "cuda"}
     )
     assert outcome.best.metrics["early.return"] > 3
+
+
+def test_a_tally_covers_every_training_episode_and_survives_a_resume():
+    for steps in 64, 128:
+        train(echo(), "run", "pddpg", steps=steps, resume=True, overrides={"training.tally": True})
+    tally = json.loads(Path("run/summary.json").read_text())["training"]
+    assert tally["episodes"] == 128 / 4
+    assert -6 < tally["metrics"]["early.return"] < 1
 
 
 class Stopping(MADDPG):
@@ -110,7 +119,7 @@ def test_resuming_restores_all_of_a_learner_and_refuses_another_scenario():
         states.append((weights("run"), store.read(Path("run"), "latest").state))
     assert same(states[0][0], states[1][0])
     assert states[0][1] == states[1][1]
-    assert any("memory" in name and len(tensor) == 24 for name, tensor in states[0][0].items())
+    assert any("memories" in name and len(tensor) == 24 for name, tensor in states[0][0].items())
     with pytest.raises(madsim.UsageError, match=r"already holds .*, or --resume"):
         train(echo(), "run", learner)
     with pytest.raises(madsim.ScenarioError, match=r"learner.tau was 0.02, and is 0.5"):

@@ -1,5 +1,7 @@
 """Who is in which group, what commands do, and what SUMO keeps to itself."""
 
+from itertools import pairwise
+
 import pytest
 
 import madsim
@@ -100,6 +102,15 @@ def test_by_default_sumo_keeps_cars_safe_lawful_and_on_their_routes(town):
     assert metrics["collisions"] == metrics["teleports"] == runs_red == 0
     assert metrics["speed_overrides"] > 1000
     assert metrics["lane_overrides"] > 0
+
+
+def test_the_shortfall_is_the_commanded_speed_less_the_applied():
+    watcher, seen = spy("speed", "speed_shortfall", "speed_overridden", action=2.0)
+    car = {"count": 1, "behaviour": watcher, "assists": {"safe_speed": True}}
+    madsim.run(ring(200, car=car, slow={"count": 5, "behaviour": {"kind": "idm", "speed": 2}}))
+    for before, me in pairwise(seen):
+        assert me["speed_shortfall"] == pytest.approx(before["speed"] + 0.2 - me["speed"], abs=1e-6)
+    assert {(me["speed_shortfall"] > 0, me["speed_overridden"]) for me in seen} == {(0, 0), (1, 1)}
 
 
 def test_each_assist_can_be_switched_off(town):

@@ -26,6 +26,7 @@ class Checkpoint(GroupBehaviour):
     group: Annotated[
         str | None, Field(description="The trained group; by default the seat's, or the only one.")
     ] = None
+    task: Annotated[str | None, Field(description="Of a curriculum; by default its last.")] = None
 
     @classmethod
     def fitted(cls, settings: Any, world: WorldSpec, group: str) -> Any:
@@ -39,12 +40,17 @@ class Checkpoint(GroupBehaviour):
             policy = manifest.policies[name]
             if differences := list(_differences(policy, world, group)):
                 raise Mistake(f"{settings.folder} cannot play {group}: {'; '.join(differences)}")
+            task = settings.task or next(reversed(policy.tasks), None)
+            if task and task not in policy.tasks:
+                problem = unknown("task", task, policy.tasks) if policy.tasks else "it has no tasks"
+                raise Mistake(f"in {settings.folder}, {problem}")
             from madsim_agents.checkpoints.playing import trained  # torch takes seconds to load
 
             file = settings.folder / store.FOLDER / manifest.tensors
-            rewards = policy.reward if policy.history else {}
+            rewards = policy.tasks.get(task or "", policy.reward) if policy.history else {}
             terms = _TERMS.validate_python((policy.observe, rewards), context={"world": world})
-            return policy, trained(policy.model_dump_json(), file, name), *terms
+            number = list(policy.tasks).index(task) if task else 0
+            return policy, trained(policy.model_dump_json(), file, name, number), *terms
         except MadsimError as error:
             raise Mistake(str(error)) from None
         except ValidationError as invalid:

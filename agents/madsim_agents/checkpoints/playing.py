@@ -10,14 +10,16 @@ from madsim.arrays import Array
 from madsim.errors import UsageError, describe
 from madsim_agents.checkpoints.store import Policy, tensors_in
 from madsim_agents.learners import Actor, Role
+from madsim_agents.learners.common.embeddings import Cue
 from madsim_agents.learners.common.networks import limited
 
 import torch  # isort: skip  (the learners say how to get it, where it is missing)
 
 
 class Trained:
-    def __init__(self, policy: Policy, file: Path, group: str) -> None:
+    def __init__(self, policy: Policy, file: Path, group: str, task: int) -> None:
         self.role = Role(policy.observations, policy.slots, policy.actions)
+        self.role.cue = Cue(len(policy.tasks), *policy.embedding, task)
         kind, _ = plugins.find("actor", policy.actor)
         if not (isinstance(kind, type) and issubclass(kind, Actor)):
             raise UsageError(f"{file}: {policy.actor} is no subclass of Actor")
@@ -45,6 +47,6 @@ class Trained:
 
 
 @lru_cache(maxsize=32)
-def trained(policy: str, file: Path, group: str) -> Trained:
+def trained(policy: str, file: Path, group: str, task: int) -> Trained:
     """Kept from one episode to the next. A file's name changes whenever its weights do."""
-    return Trained(Policy.model_validate_json(policy), file, group)
+    return Trained(Policy.model_validate_json(policy), file, group, task)

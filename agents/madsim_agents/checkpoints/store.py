@@ -1,7 +1,7 @@
 """A checkpoint on disk: a JSON file, and the safetensors file that it names."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +34,10 @@ class Policy(BaseModel):
     observations: int
     slots: list[int] = Field(min_length=1)
     actions: dict[str, Action]
+    tasks: dict[str, dict[str, Any]] = {}
+    """A curriculum's, each with its own `reward`."""
+    embedding: tuple[Literal["weight", "state", "none"], int] = ("none", 0)
+    """Its kind and size."""
 
 
 class Evaluation(BaseModel):
@@ -41,6 +45,26 @@ class Evaluation(BaseModel):
     seconds: float
     score: float | None
     metrics: dict[str, float | None]
+    task: str | None = None
+    """The one that a curriculum had been training."""
+
+
+class Tally(BaseModel):
+    """Of all training episodes. Each metric is summed over those in which it is defined."""
+
+    episodes: int = 0
+    sums: dict[str, tuple[float, int]] = {}
+
+    def add(self, episodes: Sequence[Mapping[str, float | None]]) -> None:
+        self.episodes += len(episodes)
+        for episode in episodes:
+            for name, value in episode.items():
+                if value is not None:
+                    total, count = self.sums.get(name, (0.0, 0))
+                    self.sums[name] = total + value, count + 1
+
+    def means(self) -> dict[str, float]:
+        return {name: total / count for name, (total, count) in self.sums.items()}
 
 
 class Manifest(BaseModel):
@@ -50,6 +74,7 @@ class Manifest(BaseModel):
     seconds: float
     policies: dict[str, Policy]
     evaluations: list[Evaluation]
+    tally: Tally | None = None
     name: str = ""
     scenario: dict[str, Any]
     """As it was trained."""
@@ -76,6 +101,12 @@ def save(run: Path, which: Which, manifest: Manifest, tensors: Mapping[str, Arra
         if old.name != name:
             with suppress(OSError):
                 old.unlink()
+
+
+def amend(run: Path, which: Which, evaluations: Sequence[Evaluation]) -> None:
+    """Spares writing the tensors again, which may hold a large replay memory."""
+    manifest = read(run, which).model_copy(update={"evaluations": list(evaluations)})
+    write_json(file_of(run, which), manifest.model_dump(mode="json"), None)
 
 
 def read(run: Path, which: Which) -> Manifest:

@@ -16,5 +16,6 @@ from madsim_agents.learners.common.learner import Learner  # noqa: E402
 from madsim_agents.learners.common.networks import Actor, Perceptron  # noqa: E402
 from madsim_agents.learners.common.roles import Role  # noqa: E402
 from madsim_agents.learners.common.training import train  # noqa: E402
+from madsim_agents.learners.curriculum import Curriculum  # noqa: E402
 
-__all__ = ["Actor", "Arena", "Learner", "Perceptron", "Role", "Transition", "train"]
+__all__ = ["Actor", "Arena", "Curriculum", "Learner", "Perceptron", "Role", "Transition", "train"]

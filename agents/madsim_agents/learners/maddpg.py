@@ -8,76 +8,57 @@ import torch
 from torch import Tensor, nn
 
 from madsim_agents.learners.common.arena import Arena, Transition, View
-from madsim_agents.learners.common.learner import Figures, Hidden, Learner, about
+from madsim_agents.learners.common.learner import Figures, Hidden, about
 from madsim_agents.learners.common.networks import (
     Descent,
     Layers,
     Normaliser,
     Perceptron,
-    follow,
+    follower,
     mean_over,
 )
+from madsim_agents.learners.common.off_policy import OffPolicy
 from madsim_agents.learners.common.replay import Replay
 from madsim_agents.learners.common.roles import Role
 from madsim_agents.learners.common.rollouts import gumbel
 
 
-class MADDPG(Learner):
+class MADDPG(OffPolicy):
     """Each slot has an actor, and a critic that sees all learners' observations and actions."""
 
     shared: ClassVar[bool] = False
 
     hidden: Hidden = (64, 64)
-    lr: Annotated[float, about("Adam's rate for the critics.")] = 1e-3
-    actor_lr: Annotated[float, about("And for the actors. Both fall to 0 in the second half.")] = (
-        3e-4
-    )
-    batch: Annotated[int, about("Steps in an update.", 1, 1e6)] = 256
-    update_every: Annotated[float, about("Steps for each update, summed over copies.", 0.01)] = 16
-    replay: Annotated[int, about("Steps to remember.", 1, 1e8)] = 200_000
-    warmup: Annotated[int, about("Steps, with twice the noise, before the first update.", 1)] = 2000
-    gamma: Annotated[float, about("The discount for each step.", 0, 1)] = 0.97
-    lookahead: Annotated[int, about("Steps of real reward in a target.", 1, 100)] = 3
-    tau: Annotated[float, about("How far targets follow at each actor's update.", 0, 1)] = 0.02
-    noise: Annotated[float, about("The deviation of exploring numbers, in half ranges.")] = 0.2
+    noise: Annotated[float, about("On exploring numbers, in half ranges; twice it at first.")] = 0.2
     restraint: Annotated[float, about("The penalty on an actor's squared raw outputs.")] = 1e-3
-    settling: Annotated[float, about("The share of the budget that sets the scales.", 0, 1)] = 0.1
-    gradient_limit: Annotated[float, about("On its length.")] = 0.5
     critics: Annotated[int, about("MATD3 takes the least of 2.", 1, 10)] = 1
     target_noise: Annotated[float, about("On the target's numbers; MATD3 has 0.2.")] = 0.0
     target_noise_limit: Annotated[float, about("That noise is clipped to this.")] = 0.5
     actor_delay: Annotated[int, about("Critics' updates for each actor's; MATD3 has 2.", 1)] = 1
 
     def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
         joint = sum(len(r.slots) * (r.observations + r.width + 1) for r in arena.roles.values())
         self.teams = [Team(self, role, joint).to(arena.device) for role in arena.roles.values()]
         self.targets = [deepcopy(team).requires_grad_(False) for team in self.teams]
         self.actors = {group: team.actor for group, team in zip(arena.roles, self.teams)}
-        limit = self.gradient_limit
+        self.move_targets, limit = follower(self.targets, self.teams), self.gradient_limit
         self.critic_descent = Descent([team.critics for team in self.teams], self.lr, limit)
         self.actor_descent = Descent([team.actor for team in self.teams], self.actor_lr, limit)
-        self.memory = Replay(self.replay, arena.copies)
-        self.updates, self.owed = 0, 0.0
 
-    def learn(self, arena: Arena) -> Figures:
-        warm = self.memory.written * arena.copies >= min(self.warmup, self.budget / 2)
-        with torch.no_grad():
-            views = zip(self.teams, arena.views.items())
-            actions = {group: self.explore(team, view, warm) for team, (group, view) in views}
-        transitions, figures = arena.step(actions), dict[str, Tensor]()
-        self.memory.add(transitions, arena.ended)
+    def play(self, arena: Arena, memory: Replay, warm: bool) -> dict[str, Transition]:
+        views = zip(self.teams, arena.views.items())
+        transitions = arena.step({g: self.explore(team, view, warm) for team, (g, view) in views})
+        memory.add(transitions, arena.ended)
+        return transitions
+
+    def settle(self, transitions: dict[str, Transition]) -> None:
         for team, step in zip(self.teams, transitions.values()):
-            if not warm or self.progress < self.settling:
-                team.actor.normaliser.show(step.observations[step.alive])
-                team.rewards.show(step.rewards[step.alive, None])
-        self.owed += warm * arena.copies / self.update_every
-        while self.owed >= 1:
-            figures |= self.update(*self.memory.sample(self.batch, self.gamma, self.lookahead))
-            self.owed -= 1
-        return figures
+            team.actor.normaliser.show(step.observations[step.alive])
+            team.rewards.show(step.rewards[step.alive, None])
 
-    def finish(self) -> None:
-        self.memory.clear()
+    def study(self, memory: Replay) -> Figures:
+        return self.update(*memory.spans(*memory.draw(self.batch), self.gamma, self.lookahead))
 
     def explore(self, team: "Team", view: View, warm: bool) -> Tensor:
         role = team.actor.role
@@ -87,7 +68,7 @@ class MADDPG(Learner):
         return role.best(noisy, view.allowed)
 
     def update(self, batch: Mapping[str, Transition], discounts: Tensor) -> dict[str, Tensor]:
-        teams, steps, pace = self.teams, list(batch.values()), min(1.0, 2 - 2 * self.progress)
+        teams, steps, pace = self.teams, list(batch.values()), self.pace
         seen = [team.actor.normaliser(step.observations) for team, step in zip(teams, steps)]
         parts = [team.part(own, s.actions, s.alive) for team, own, s in zip(teams, seen, steps)]
         others = [others_of(parts, number) for number in range(len(parts))]
@@ -97,13 +78,11 @@ class MADDPG(Learner):
             for values in teams[n].values(parts[n], others[n])
         ]
         self.critic_descent.step(error := torch.stack(errors).sum(), pace)
-        self.updates += 1
         if self.updates % self.actor_delay:
             return {"value_error": error.detach()}
         loss = torch.stack(list(map(self.actor_loss, teams, seen, others, steps))).sum()
         self.actor_descent.step(loss, pace)
-        for target, team in zip(self.targets, teams):
-            follow(target, team, self.tau)
+        self.move_targets(self.tau)
         return {"value_error": error.detach(), "actor_loss": loss.detach()}
 
     @torch.no_grad()
@@ -145,13 +124,15 @@ class Team(nn.Module):
         super().__init__()
         self.actor = Perceptron(role, settings.hidden, settings.shared, squashed=True)
         sizes, members = [joint, *settings.hidden, 1], self.actor.layers.members
-        self.critics = nn.ModuleList(Layers(sizes, members) for _ in range(settings.critics))
+        self.critics = nn.ModuleList(
+            Layers(sizes, members, cue=role.cue) for _ in range(settings.critics)
+        )
         self.rewards = Normaliser(1)
 
     def reward_scale(self) -> Tensor:
         """Their root mean square, which is 1 until a reward has been seen."""
-        square = self.rewards.variance + self.rewards.mean.square()
-        return torch.where(square > 0, square.sqrt(), 1.0)
+        magnitude = self.rewards.magnitude
+        return torch.where(magnitude > 0, magnitude, 1.0)
 
     def part(self, seen: Tensor, actions: Tensor, alive: Tensor) -> Tensor:
         """What critics read of each agent: zeros if it is absent, and for its unused parameters."""

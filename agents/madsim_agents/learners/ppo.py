@@ -41,6 +41,7 @@ class PPO(Learner):
         self.descents = {
             g: Descent([t], self.lr, self.gradient_limit) for g, t in self.teams.items()
         }
+        self.updates = 0
 
     def learn(self, arena: Arena) -> Figures:
         def states() -> tuple[Tensor, Tensor]:
@@ -101,6 +102,7 @@ class PPO(Learner):
                         team, Batch(*(c.index_select(0, picks) for c in table))
                     )
                     self.descents[group].step(loss, pace=1 - self.progress)
+                    self.updates += 1
         team.actor.normaliser.show(rows(steps.observations))
         team.inputs.show(inputs)
         return figures
@@ -144,7 +146,7 @@ class Team(nn.Module):
         self.actor = Perceptron(role, settings.hidden)
         self.log_deviation = nn.Parameter(torch.full((role.numbers,), settings.noise).log())
         self.inputs, self.returns = Normaliser(role.observations + state_size), Normaliser(1)
-        self.critic = Layers([role.observations + state_size, *settings.hidden, 1])
+        self.critic = Layers([role.observations + state_size, *settings.hidden, 1], cue=role.cue)
 
     def chances(self, seen: Tensor, allowed: Tensor) -> Chances:
         return Chances(self.actor.role, self.actor.raw(seen), self.log_deviation, allowed)

@@ -102,6 +102,7 @@ ACTIONS = {
         size=6,
         needs=("kind",),
         read_by=(0, 0, 1, 2, 3, 3),
+        forward=(0,),
     ),
 }
 

@@ -51,6 +51,7 @@ def signals(sight: float) -> dict[str, Signal]:
         "at_fault": Signal("", "The new collisions that this vehicle drove into.", 0, type=int),
         "teleported": flag("SUMO began to teleport the vehicle."),
         "speed_overridden": flag("SUMO applied another speed than the one commanded."),
+        "speed_shortfall": Signal("m/s", "How far below the commanded speed SUMO kept it.", 0),
         "lane_overridden": flag("SUMO refused a commanded lane change, or made one unasked."),
     }
 

@@ -34,6 +34,7 @@ MEAN_SPEED = COLUMN["mean_speed"]
 TRIP_TIME = COLUMN["trip_time"]
 ON_ROAD = COLUMN["on_road"]
 SPEED_OVERRIDDEN = COLUMN["speed_overridden"]
+SHORTFALL = COLUMN["speed_shortfall"]
 LANE_INDEX = COLUMN["lane"]
 LANE_COUNT = COLUMN["lane_count"]
 POSITION = COLUMN["lane_position"]
@@ -65,7 +66,9 @@ def note_motion(
         reach = max(speeds[i], values[row, SPEED]) * dt + 0.1
         may_turn |= not drove or values[row, LANE_COUNT] > 1 or reach >= values[row, LANE_END]
         values[row, ACCELERATION] = (speeds[i] - values[row, SPEED]) / dt if drove else 0.0
-        values[row, SPEED_OVERRIDDEN] = drove and abs(speeds[i] - asked[i, ASKED_SPEED]) > 1e-6
+        short = asked[i, ASKED_SPEED] - speeds[i] if drove else 0.0  # NaN if nothing was asked
+        values[row, SPEED_OVERRIDDEN] = abs(short) > 1e-6
+        values[row, SHORTFALL] = short if short > 1e-6 else 0.0
         values[row, ON_ROAD], values[row, TIME] = on_road, time
         if not values[row, ENTERED]:
             values[row, TRIP_TIME] += dt

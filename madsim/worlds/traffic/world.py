@@ -22,7 +22,8 @@ from madsim.worlds.traffic.spec import Traffic
 
 _EVENTS = [COLUMN[name] for name in ("departed", "collided", "at_fault", "teleported")]
 _STOPPED = [
-    COLUMN[name] for name in ("on_road", "speed_overridden", "lane_overridden", "lane_change")
+    COLUMN[name]
+    for name in ("on_road", "speed_overridden", "speed_shortfall", "lane_overridden", "lane_change")
 ]
 
 

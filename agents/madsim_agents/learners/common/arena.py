@@ -12,6 +12,7 @@ from madsim.arrays import Array
 from madsim.envs.vector import VectorEnv
 from madsim.errors import UsageError
 from madsim.simulation.ledger import Metrics
+from madsim_agents.checkpoints.store import Tally
 from madsim_agents.learners.common.roles import Role
 
 _REMEMBERED_EPISODES = 100
@@ -47,6 +48,9 @@ def stacked(steps: Iterable[Transition]) -> Transition:
 
 class Arena:
     def __init__(self, env: VectorEnv, seed: int, device: torch.device) -> None:
+        self.tasks, self.task = [""], 0
+        """A curriculum's names, and the number of the one that steps."""
+        self.tally: Tally | None = None
         self.env, self.device, self.copies = env, device, env.copies
         self.roles = {
             group: Role(
@@ -73,7 +77,10 @@ class Arena:
         ended, finished = np.zeros(self.copies, np.bool_), self.env.finished
         if copies := list(finished):
             ended[copies] = True
-            self.episodes.append(finished[copies[0]])  # to work all of them out would be slow
+            episodes = [finished[copy] for copy in (copies if self.tally else copies[:1])]
+            self.episodes.extend(episodes)  # to work all of them out is slow
+            if self.tally:
+                self.tally.add(episodes)
         self.ended = self._tensor(ended)
 
         transitions = {}

@@ -1,6 +1,6 @@
 """Scores checkpoints on episodes that training never meets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from madsim.errors import unknown
@@ -15,6 +15,7 @@ from madsim_agents.checkpoints.store import Evaluation
 from madsim_agents.learners.common.setup import Setup
 
 BATCHED_EPISODES, SEPARATE_EPISODES = 32, 2
+TASK, WORST_TASK = "task:", "worst_task"
 
 
 def play(scenario: Scenario, seed: int, episodes: int) -> list[Metrics]:
@@ -31,24 +32,38 @@ def play(scenario: Scenario, seed: int, episodes: int) -> list[Metrics]:
 
 
 class Examiner:
-    def __init__(self, setup: Setup, folder: Path, metrics: Iterable[str]) -> None:
-        self.setup, plan = setup, setup.scenario.plan.training
-        latest = {"kind": "checkpoint", "folder": folder, "which": "latest"}
-        self.seats = dict.fromkeys(setup.seats, latest)
-        usual = BATCHED_EPISODES if can_batch(setup.scenario) else SEPARATE_EPISODES
-        self.episodes = plan.episodes or usual
-        # Groups that learn together may be rivals, so that no one return says which time was best.
-        alone = f"{setup.groups[0]}.return" if len(setup.groups) == 1 else None
-        self.score = plan.score or alone
-        with setup.scenario.blaming("training", "score"):
-            if self.score and self.score.removeprefix("-") not in metrics:
-                raise Mistake(unknown("metric", self.score, metrics))
+    """A curriculum is scored on each task, as a share of its best. Its metrics are the last's."""
 
-    def examine(self, steps: int, seconds: float) -> Evaluation:
-        seed = mix(self.setup.resolved["seed"], stream("evaluation"))
-        metrics = means(play(load(self.setup.scenario, self.seats), seed, self.episodes))
+    def __init__(self, setup: Setup, folder: Path, metrics: Mapping[str, list[str]]) -> None:
+        """Takes the names of the metrics by task, which is '' where there is none."""
+        self.setup, self.folder, plan = setup, folder, setup.scenario.plan.training
+        usual = BATCHED_EPISODES if can_batch(setup.scenario) else SEPARATE_EPISODES
+        self.episodes, own = plan.episodes or usual, f"{setup.groups[0]}.return"
+        self.goals = {t: (plan.tasks[t].metric or own, plan.tasks[t].best) for t in setup.tasks}
+        for task, (metric, _) in self.goals.items():
+            with setup.scenario.blaming("training", "tasks", task, "metric"):
+                _require(metric, metrics[task])
+        # Groups that learn together may be rivals, so that no one return says which time was best.
+        alone = own if len(setup.groups) == 1 else None
+        self.score = plan.score or (WORST_TASK if setup.tasks else alone)
+        with setup.scenario.blaming("training", "score"):
+            shares = [WORST_TASK, *(TASK + task for task in setup.tasks)] if setup.tasks else []
+            if self.score:
+                _require(self.score.removeprefix("-"), [*list(metrics.values())[-1], *shares])
+
+    def examine(self, steps: int, seconds: float, trained: str | None) -> Evaluation:
+        seed, shares = mix(self.setup.resolved["seed"], stream("evaluation")), {}
+        for task, scenario in (self.setup.tasks or {"": self.setup.scenario}).items():
+            latest = {"kind": "checkpoint", "folder": self.folder, "which": "latest"}
+            seats = dict.fromkeys(self.setup.seats, latest | {"task": task or None})
+            metrics = means(play(load(scenario, seats), seed, self.episodes))
+            if task:
+                metric, best = self.goals[task]
+                shares[TASK + task] = (metrics[metric] or 0) / best
+        if shares:
+            metrics |= shares | {WORST_TASK: min(shares.values())}
         score = metrics[self.score.removeprefix("-")] if self.score else None
-        return Evaluation(steps=steps, seconds=seconds, score=score, metrics=metrics)
+        return Evaluation(steps=steps, seconds=seconds, score=score, metrics=metrics, task=trained)
 
     def best(self, evaluations: Sequence[Evaluation]) -> Evaluation:
         """The latest of equals."""
@@ -56,3 +71,8 @@ class Examiner:
         return max(
             reversed(evaluations), key=lambda e: (e.score is not None, sign * (e.score or 0))
         )
+
+
+def _require(metric: str, known: list[str]) -> None:
+    if metric not in known:
+        raise Mistake(unknown("metric", metric, known))

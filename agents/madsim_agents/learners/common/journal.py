@@ -22,6 +22,8 @@ class Status(NamedTuple):
     """By group, in recent training episodes."""
     evaluation: Evaluation
     """The last."""
+    task: str
+    """The one that a curriculum trains, or ''."""
 
 
 class Journal:
@@ -46,7 +48,9 @@ class Journal:
         self.time, self.steps = now, arena.steps
         if self.show:
             returns = {group: recent.get(f"{group}.return") for group in arena.roles}
-            self.show(Status(spent, arena.steps, rate, returns, evaluation))
+            self.show(
+                Status(spent, arena.steps, rate, returns, evaluation, arena.tasks[arena.task])
+            )
 
     def note_evaluation(self, evaluation: Evaluation) -> None:
         self._write("evaluation", evaluation.metrics)

@@ -1,6 +1,6 @@
 """Saves a learner's checkpoints, and brings a learner back from the latest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +9,35 @@ from torch import Tensor
 
 from madsim import plugins
 from madsim.errors import UsageError
+from madsim.scenario.scenario import Scenario
 from madsim.scenario.schema import Plan
 from madsim_agents.checkpoints import store
 from madsim_agents.checkpoints.behaviour import Checkpoint
 from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.learner import Learner
 from madsim_agents.learners.common.networks import Actor
+from madsim_agents.learners.common.setup import Setup
 from madsim_agents.learners.common.state import flattened, restored, state_of, unflattened
 
 
 class Keeper:
-    def __init__(
-        self, folder: Path, learner: Learner, arena: Arena, settings: Iterable[str]
-    ) -> None:
+    def __init__(self, folder: Path, learner: Learner, arena: Arena, setup: Setup) -> None:
         self.folder, self.learner, self.arena = folder, learner, arena
-        self._passing = {*settings, "actors", "budget", "progress"}
+        self._passing = {*setup.settings, "actors", "budget", "progress"}
         actors = getattr(learner, "actors", {})
         if missing := [g for g in arena.roles if not isinstance(actors.get(g), Actor)]:
             raise UsageError(
                 f"the learner's self.actors needs a subclass of Actor for {', '.join(missing)}"
             )
-        self.policies = {
-            group: self._policy(group, arena.env.scenario.plan) for group in arena.roles
-        }
+        self.policies = {group: self._policy(group, setup.tasks) for group in arena.roles}
 
     def save(self, which: store.Which, **account: Any) -> None:
         """Only the latest holds more than the actors."""
-        tensors: dict[str, Tensor] = {}
+        arena, tensors = self.arena, dict[str, Tensor]()
         flattened(state_of(dict(self.learner.actors)), tensors, "actors")
         state = flattened(self._state(), tensors, "state") if which == "latest" else None
         manifest = store.Manifest(
-            steps=self.arena.steps, policies=self.policies, state=state, **account
+            steps=arena.steps, tally=arena.tally, policies=self.policies, state=state, **account
         )
         arrays = {
             name: np.require(t.detach().cpu().numpy(), None, "C") for name, t in tensors.items()
@@ -57,7 +55,7 @@ class Keeper:
         except (RuntimeError, KeyError, ValueError) as error:
             changed = "a term or the learner's code has changed the networks"
             raise UsageError(f"{self.folder} cannot go on: {changed}") from error
-        self.arena.steps = manifest.steps
+        self.arena.steps, self.arena.tally = manifest.steps, manifest.tally
 
     def start_from_seats(self, plan: Plan, learning: Iterable[str]) -> None:
         """A group that learns goes on from the actor of a checkpoint in its seat."""
@@ -66,23 +64,22 @@ class Keeper:
             if who in learning and part.type is Checkpoint:
                 theirs, trained, *_ = Checkpoint.fitted(part.settings, plan.world, group)
                 ours = self.policies[group]
-                for key in "actor", "options", "observe", "history", "actions":
+                for key in "actor", "options", "observe", "history", "actions", "embedding":
                     if getattr(theirs, key) != getattr(ours, key):
                         told = f"its {key} is {getattr(theirs, key)}, not {getattr(ours, key)}"
                         raise UsageError(
                             f"{who} cannot learn on from the checkpoint in its seat: {told}"
                         )
+                if len(theirs.tasks) != len(ours.tasks):
+                    raise UsageError(f"{who} cannot learn on from a checkpoint with other tasks")
                 self.learner.actors[group].load_state_dict(trained.actor.state_dict())
 
     def _state(self) -> Any:
         return state_of({k: v for k, v in vars(self.learner).items() if k not in self._passing})
 
-    def _policy(self, group: str, plan: Plan) -> store.Policy:
-        actor, settings, signals = (
-            self.learner.actors[group],
-            plan.groups[group],
-            plan.world.signals(),
-        )
+    def _policy(self, group: str, tasks: Mapping[str, Scenario]) -> store.Policy:
+        actor, plan = self.learner.actors[group], self.arena.env.scenario.plan
+        settings, signals, cue = plan.groups[group], plan.world.signals(), actor.role.cue
         ours = {point.load(): name for name, point in plugins.registered("actor").items()}
         direct = [term.kind for term in settings.observe if term.target is None]
         return store.Policy(
@@ -95,4 +92,8 @@ class Keeper:
             observations=actor.role.observations,
             slots=actor.role.slots,
             actions=actor.role.actions,
+            tasks={
+                name: each.resolved()["groups"][group]["reward"] for name, each in tasks.items()
+            },
+            embedding=(cue.embedding, cue.size) if cue else ("none", 0),
         )

@@ -1,11 +1,12 @@
 """What a learner implements."""
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Self, SupportsFloat
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, SupportsFloat
 
 from pydantic import Field
 
+from madsim_agents.checkpoints.store import Evaluation
 from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.networks import Actor
 
@@ -23,6 +24,9 @@ class Learner:
     the dicts and lists of such.
     """
 
+    takes_tasks: ClassVar[bool] = False
+    """Its arena is then a `TaskArena` of the scenario's `training.tasks`."""
+
     if TYPE_CHECKING:
         actors: Mapping[str, Actor]
         """For each group, the network that is evaluated and played."""
@@ -30,6 +34,8 @@ class Learner:
         """In steps, and infinite where only minutes are given."""
         progress: float
         """From 0 to 1, how much of the budget is spent."""
+        evaluate: Callable[[], Evaluation]
+        """Evaluates the actors now. `learn` may call it before it steps."""
 
     def __init__(self, arena: Arena) -> None:
         raise NotImplementedError("a learner needs __init__(self, arena), which makes self.actors")

@@ -1,7 +1,7 @@
 """Networks and normalisers. Inputs have the shape [..., slot, feature]."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from madsim_agents.learners.common.embeddings import Cue, Embedding
 from madsim_agents.learners.common.roles import Role
 
 _FURTHEST = 6.0
@@ -32,6 +33,11 @@ class Normaliser(nn.Module):
     def deviation(self) -> Tensor:
         return (self.variance + 1e-6).sqrt()
 
+    @property
+    def magnitude(self) -> Tensor:
+        """The root mean square."""
+        return (self.variance + self.mean.square()).sqrt()
+
     def show(self, rows: Tensor) -> None:
         """Give it only the rows of agents that are present."""
         if len(rows):
@@ -47,25 +53,39 @@ class Normaliser(nn.Module):
 
 
 class Layers(nn.Module):
-    """A perceptron for all slots or, with several `members`, one for each, run side by side."""
+    """A perceptron for all slots or, with several `members`, one for each, run side by side.
 
-    def __init__(self, sizes: Sequence[int], members: int = 1, last_gain: float = 1.0) -> None:
+    The members have their lowest `common` layers in common. `leak` is ReLU's slope below 0.
+    """
+
+    def __init__(
+        self, sizes: Sequence[int], members: int = 1, last_gain: float = 1.0, *,
+        common: int = 0, leak: float = 0.0, cue: Cue | None = None,
+    ) -> None:  # fmt: skip
         super().__init__()
-        self.members, self.depth = members, len(sizes) - 1
+        self.members, self.depth, self.leak, self.cued = members, len(sizes) - 1, leak, -1
         for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
-            weights = torch.empty(members, inputs, outputs)
+            weights = torch.empty(1 if layer < common else members, inputs, outputs)
             for member in weights:
                 nn.init.orthogonal_(member, math.sqrt(2) if layer < self.depth - 1 else last_gain)
+            biases = torch.zeros(len(weights), 1, outputs)
             self.register_parameter(f"weights{layer}", nn.Parameter(weights))
-            self.register_parameter(
-                f"biases{layer}", nn.Parameter(torch.zeros(members, 1, outputs))
-            )
+            self.register_parameter(f"biases{layer}", nn.Parameter(biases))
+        if cue and cue.embedding != "none":
+            self.cued = 0 if cue.embedding == "state" else max(self.depth - 2, 0)
+            self.embedding = Embedding(cue, members, sizes[self.cued + 1])
 
     def forward(self, inputs: Tensor) -> Tensor:
         values = inputs.reshape(-1, self.members, inputs.shape[-1]).transpose(0, 1)
         for layer in range(self.depth):
             weights, biases = getattr(self, f"weights{layer}"), getattr(self, f"biases{layer}")
-            values = torch.baddbmm(biases, values.relu_() if layer else values, weights)
+            if len(weights) < self.members:
+                weights = weights.expand(self.members, -1, -1)
+            if layer:
+                values = nn.functional.leaky_relu_(values, self.leak)
+            values = torch.baddbmm(biases, values, weights)
+            if layer == self.cued:
+                values = self.embedding(values)
         return values.transpose(0, 1).reshape(*inputs.shape[:-1], values.shape[-1])
 
 
@@ -81,17 +101,18 @@ class Actor(nn.Module):
 
 
 class Perceptron(Actor):
-    """With `squashed`, the numbers pass through tanh."""
+    """With `squashed`, the numbers pass through tanh. Further options are for `Layers`."""
 
     resting: Tensor
 
     def __init__(
-        self, role: Role, hidden: Sequence[int], shared: bool = True, squashed: bool = False
-    ) -> None:
-        super().__init__(role, hidden=list(hidden), shared=shared, squashed=squashed)
+        self, role: Role, hidden: Sequence[int], shared: bool = True, squashed: bool = False,
+        **layers: Any,
+    ) -> None:  # fmt: skip
+        super().__init__(role, hidden=list(hidden), shared=shared, squashed=squashed, **layers)
         self.squashed, self.normaliser = squashed, Normaliser(role.observations)
-        sizes = role.observations, *hidden, role.width
-        self.layers = Layers(sizes, 1 if shared else len(role.slots), last_gain=0.01)
+        sizes, members = (role.observations, *hidden, role.width), 1 if shared else len(role.slots)
+        self.layers = Layers(sizes, members, last_gain=0.01, cue=role.cue, **layers)
         self.register_buffer("resting", role.resting().atanh() if squashed else role.resting())
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -110,18 +131,22 @@ class Perceptron(Actor):
 class Descent:
     """Adam on some networks, with the gradient's length limited."""
 
-    def __init__(self, networks: Sequence[nn.Module], lr: float, longest: float) -> None:
+    def __init__(
+        self, networks: Sequence[nn.Module], lr: float, longest: float, momentum: float = 0.9
+    ) -> None:
         self.parameters = [each for network in networks for each in network.parameters()]
         self.lr, self.longest = lr, longest
-        self.adam = torch.optim.Adam(self.parameters, lr, eps=1e-6, fused=True)
+        # The weights become views of one vector, since a call costs more than its arithmetic.
+        self.vector = nn.utils.parameters_to_vector(self.parameters).detach()
+        nn.utils.vector_to_parameters(self.vector, self.parameters)
+        self.adam = torch.optim.Adam([self.vector], lr, (momentum, 0.999), fused=True)
         self.state_dict, self.load_state_dict = self.adam.state_dict, self.adam.load_state_dict
 
     def step(self, loss: Tensor, pace: float = 1.0) -> None:
         """Only this network's gradients are worked out. `pace` scales the learning rate."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        for parameter, gradient in zip(self.parameters, gradients):
-            parameter.grad = gradient.contiguous()
-        nn.utils.clip_grad_norm_(self.parameters, self.longest, foreach=True)
+        gradient = torch.cat([each.flatten() for each in gradients])
+        self.vector.grad = gradient.mul_((self.longest / (gradient.norm() + 1e-6)).clamp_(max=1))
         self.adam.param_groups[0]["lr"] = self.lr * pace
         self.adam.step()
 
@@ -137,11 +162,10 @@ def limited(threads: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-@torch.no_grad()
-def follow(follower: nn.Module, leader: nn.Module, rate: float) -> None:
-    """Move a target network's weights toward its leader's."""
-    for slow, fast in zip(follower.parameters(), leader.parameters()):
-        slow.lerp_(fast, rate)
+def follower(slow: Iterable[nn.Module], fast: Iterable[nn.Module]) -> Callable[[float], None]:
+    """A function that moves some networks' weights by a share of the way to others'."""
+    ours, theirs = (tuple(nn.ModuleList(side).parameters()) for side in (slow, fast))
+    return torch.no_grad()(lambda share: torch._foreach_lerp_(ours, theirs, share))
 
 
 def mean_over(values: Tensor, present: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The memory of off-policy learners."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -20,26 +21,48 @@ class Replay:
         return min(self.written, self.length) * self.copies
 
     def clear(self) -> None:
-        self.written, self.tables = 0, dict[str, Tensor]()
+        self.written, self.tables, self._ages = 0, dict[str, Tensor](), dict[str, Tensor]()
 
     def add(self, transitions: Mapping[str, Transition], ended: Tensor) -> None:
+        self.written += 1
         row = {f"{g}.{k}": v for g, t in transitions.items() for k, v in t._asdict().items()}
         for name, values in (row | {"ended": ended}).items():
-            if name not in self.tables:
-                self.tables[name] = values.new_empty(self.length, *values.shape)
-            self.tables[name][self.written % self.length] = values
-        self.written += 1
+            self._put(name, values)
 
-    def sample(self, size: int, gamma: float, reach: int) -> tuple[dict[str, Transition], Tensor]:
-        """Transitions that span up to `reach` steps, and the discount on what follows each."""
+    def add_returns(
+        self, group: str, step: Transition, gamma: float, future: Callable[[], Tensor]
+    ) -> None:
+        """After `add`, fills in the discounted returns of the agents whose episode is over.
+
+        Until then they are NaN. `future` is the worth of what a time limit cuts off.
+        """
+        returns = self._put(f"{group}.returns", torch.full_like(step.rewards, torch.nan))
+        ages = self._ages[group] = (self._ages.get(group, 0) + 1) * step.alive
+        over = step.alive & ~step.goes_on
+        rest = future() if (over & step.next_alive).any() else torch.zeros_like(step.rewards)
+        for copy, slot in over.nonzero().tolist():
+            age, ages[copy, slot] = min(int(ages[copy, slot]), self.length), 0
+            rows = torch.arange(self.written - 1, self.written - 1 - age, -1) % self.length
+            rewards = self.tables[f"{group}.rewards"][rows, copy, slot].tolist()
+            sums = accumulate(rewards, lambda g, r: r + gamma * g, initial=float(rest[copy, slot]))
+            returns[rows, copy, slot] = returns.new_tensor([*sums][1:])
+
+    def draw(self, size: int) -> tuple[Tensor, Tensor]:
+        """Random times and copies."""
         device = self.tables["ended"].device
         times = self.written - 1 - torch.randint(len(self) // self.copies, (size,), device=device)
-        return self.spans(times, torch.randint(self.copies, (size,), device=device), gamma, reach)
+        return times, torch.randint(self.copies, (size,), device=device)
+
+    def returns(self, group: str, times: Tensor, copies: Tensor) -> Tensor:
+        return self._take(f"{group}.returns", times % self.length * self.copies + copies)
 
     def spans(
         self, times: Tensor, copies: Tensor, gamma: float, reach: int
     ) -> tuple[dict[str, Transition], Tensor]:
-        """A span stops at its episode's end, and at the newest step."""
+        """Transitions over up to `reach` steps, and the discount on what follows each.
+
+        A span stops at its episode's end, and at the newest step.
+        """
         ahead = torch.arange(reach, device=times.device)[:, None]
         rows = (times + ahead).clamp(max=self.written - 1) % self.length * self.copies + copies
         inside = _unbroken(~self._take("ended", rows)) & (times + ahead < self.written)
@@ -74,9 +97,16 @@ class Replay:
         if self.written:  # a resumed run starts new episodes, which no span may reach into
             self.tables["ended"][(self.written - 1) % self.length] = True
 
+    def _put(self, name: str, values: Tensor) -> Tensor:
+        """In the newest row. Returns the table."""
+        if name not in self.tables:
+            self.tables[name] = values.new_empty(self.length, *values.shape)
+        self.tables[name][(self.written - 1) % self.length] = values
+        return self.tables[name]
+
     def _take(self, name: str, rows: Tensor) -> Tensor:
         table = self.tables[name].flatten(0, 1)
-        return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
+        return table.index_select(0, rows) if rows.dim() == 1 else table[rows]
 
 
 def _unbroken(goes_on: Tensor) -> Tensor:

@@ -10,15 +10,21 @@ from torch.nn.functional import one_hot
 
 from madsim.arrays import Array
 from madsim.quantities import Action
+from madsim_agents.learners.common.embeddings import Cue
 
 _FORBIDDEN = -1e9
 
 
 class Role:
-    """In a vector, each choice has a score for each option, and numbers run from −1 to 1."""
+    """In a vector, each choice has a score for each option, and numbers run from −1 to 1.
+
+    For a `forward` number, −1 is 0: its negative half would only be a trap for learners.
+    """
 
     def __init__(self, observations: int, slots: Sequence[int], actions: Mapping[str, Action]):
         self.observations, self.slots, self.actions = observations, list(slots), dict(actions)
+        self.cue: Cue | None = None
+        """In a curriculum, for the networks that play this role."""
         counts = {name: int(action.high) + 1 for name, action in actions.items() if action.discrete}
         sizes = {name: action.size for name, action in actions.items() if not action.discrete}
         edges = accumulate((counts | sizes).values(), initial=0)
@@ -42,6 +48,7 @@ class Role:
         for name, action in self.actions.items():
             if not action.discrete and action.low < 0 < action.high:
                 vector[self.places[name]] = (action.low + action.high) / (action.low - action.high)
+                vector[self.places[name]][list(action.forward)] = 0
         return vector
 
     def allowed(self, given: Array | None, shape: Sequence[int]) -> Array:
@@ -76,10 +83,9 @@ class Role:
         commands = {}
         for name, action in self.actions.items():
             part = actions[..., self.places[name]].astype(float)
-            share = (part.clip(-1, 1) + 1) / 2
+            share, low = (part.clip(-1, 1) + 1) / 2, np.full(action.size, float(action.low))
+            low[list(action.forward)] = 0
             commands[name] = (
-                part.argmax(-1)[..., None]
-                if action.discrete
-                else action.low + share * (action.high - action.low)
+                part.argmax(-1)[..., None] if action.discrete else low + share * (action.high - low)
             )
         return commands

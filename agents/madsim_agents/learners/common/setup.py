@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
+
+from pydantic_core import to_jsonable_python
 
 from madsim import plugins
 from madsim.envs.game import controlled
 from madsim.errors import ScenarioError, unknown
-from madsim.scenario.loading import Changes, Source, load
+from madsim.scenario.loading import Changes, Source, load, tasks_of
 from madsim.scenario.references import split_kind
 from madsim.scenario.scenario import Scenario
+from madsim.scenario.trees import overrides_between
 from madsim.settings import Mistake, settings_model
 from madsim_agents.learners.common.learner import Learner
 
@@ -25,6 +29,8 @@ class Setup:
     """Those that learn: whole groups, or single agents."""
     learner: type[Learner]
     settings: Mapping[str, Any]
+    tasks: dict[str, Scenario]
+    """Empty unless the learner takes them."""
     resolved: dict[str, Any]
     """The scenario that trains the same again."""
 
@@ -32,9 +38,6 @@ class Setup:
     def of(cls, source: Source, seats: Changes, overrides: Changes) -> Self:
         scenario = load(source, seats, overrides, training=True)
         plan, shares = scenario.plan, controlled(scenario, None)
-        for group in shares:
-            if not plan.groups[group].reward:
-                raise ScenarioError(f"{scenario.name}: {group} has no reward to learn from")
         with scenario.blaming("learner"):
             given = plan.learner or {}
             given = {"kind": DEFAULT_LEARNER} | given if isinstance(given, dict) else given
@@ -51,21 +54,33 @@ class Setup:
                 settings_model(learner).model_validate(suggested)
         with scenario.blaming("learner"):
             settings = settings_model(learner).model_validate(suggested | own)
+        variants = tasks_of(scenario)
+        with scenario.blaming("training", "tasks"):
+            if learner.takes_tasks and not variants:
+                raise Mistake(f"the learner {name or kind} needs some tasks to be listed here")
+        tasks = variants if learner.takes_tasks else {}
+        for (task, each), group in product((tasks or {"": scenario}).items(), shares):
+            if group in each.plan.groups and not each.plan.groups[group].reward:
+                where = f" in the task {task}" * bool(task)
+                raise ScenarioError(f"{scenario.name}: {group} has no reward to learn from{where}")
         learning = [
             seat
             for group, share in shares.items()
             for seat in [f"{group}_{serial}" for serial in share.only or ()] or [group]
         ]
-        resolved = scenario.resolved() | {
+        base, training = scenario.resolved(), plan.training.model_dump(exclude={"changes"})
+        for task, variant in variants.items():  # so that their paths are absolute too
+            training["tasks"][task]["overrides"] = overrides_between(base, variant.resolved())
+        resolved = base | {
             "control": learning,
             "seed": plan.seed or 0,
             "learner": {
                 "kind": name or plugins.name_of(learner),
                 **settings.model_dump(mode="json"),
             },
-            "training": plan.training.model_dump(mode="json", exclude={"changes"}),
+            "training": to_jsonable_python(training),
         }
-        return cls(scenario, list(shares), learning, learner, dict(settings), resolved)
+        return cls(scenario, list(shares), learning, learner, dict(settings), tasks, resolved)
 
     def require_same(self, stored: Mapping[str, Any], folder: object) -> None:
         """A run goes on only as it began, though with any budget and on any device."""

@@ -27,6 +27,7 @@ from madsim_agents.learners.common.journal import Journal, Status
 from madsim_agents.learners.common.keeper import Keeper
 from madsim_agents.learners.common.networks import limited
 from madsim_agents.learners.common.setup import Setup
+from madsim_agents.learners.common.tasks import TaskArena
 
 DEFAULT_STEPS, DEFAULT_COPIES = 200_000, 16
 
@@ -93,13 +94,19 @@ class _Training:
         self.evaluations = stored.evaluations if stored else []
         seed = mix(mix(setup.resolved["seed"], stream("training")), stored.steps if stored else 0)
         copies = plan.copies or (DEFAULT_COPIES if can_batch(scenario) else 1)
-        env = opened.enter_context(VectorEnv(scenario, copies, None, False, plan.threads))
-        self.arena = Arena(env, seed, _device(plan.device))
-        self.examiner = Examiner(setup, folder, env.metric_names())
+        envs = {
+            task: opened.enter_context(VectorEnv(each, copies, None, False, plan.threads))
+            for task, each in (setup.tasks or {"": scenario}).items()
+        }
+        device = _device(plan.device)
+        self.arena = TaskArena(envs, seed, device) if setup.tasks else Arena(envs[""], seed, device)
+        self.arena.tally = store.Tally() if plan.tally else None
+        self.examiner = Examiner(setup, folder, {t: env.metric_names() for t, env in envs.items()})
         torch.manual_seed(seed)
         budget = plan.steps or (math.inf if plan.minutes else DEFAULT_STEPS)
         self.learner = setup.learner.made(setup.settings, self.arena, budget)
-        self.keeper = Keeper(folder, self.learner, self.arena, setup.settings)
+        self.learner.evaluate = self._evaluate
+        self.keeper = Keeper(folder, self.learner, self.arena, setup)
         if stored:
             self.keeper.restore(stored)
         else:
@@ -150,21 +157,32 @@ class _Training:
         )
         self.saved = time.monotonic()
 
-    def _evaluate(self) -> None:
+    def _evaluate(self) -> store.Evaluation:
         """Of the checkpoint itself, played as `madsim run` would play it."""
+        arena = self.arena
+        if self.evaluations and self.evaluations[-1].steps == arena.steps:
+            return self.evaluations[-1]
         self._save()
-        evaluation = self.examiner.examine(self.arena.steps, self._seconds())
+        task = arena.tasks[arena.task] or None
+        evaluation = self.examiner.examine(arena.steps, self._seconds(), task)
         self.evaluations = [*self.evaluations, evaluation]
         if self.examiner.best(self.evaluations) is evaluation:
             self._save("best")
-        self._save()
+        store.amend(self.folder, "latest", self.evaluations)
         self.journal.note_evaluation(evaluation)
+        return evaluation
 
     def _describe(self) -> None:
         """With the trained seats taken, so that `madsim run FOLDER` shows what was learned."""
-        resolved, playing = self.setup.resolved, {"kind": "checkpoint", "folder": "."}
-        seats = resolved["seats"] | dict.fromkeys(self.setup.seats, playing)
-        files.write_yaml(self.folder / files.SCENARIO, resolved | {"seats": seats})
+
+        def seated(tree: dict[str, Any], **checkpoint: str) -> dict[str, Any]:
+            playing = dict.fromkeys(self.setup.seats, {"kind": "checkpoint"} | checkpoint)
+            return tree | {"seats": tree["seats"] | playing}
+
+        files.write_yaml(self.folder / files.SCENARIO, seated(self.setup.resolved, folder="."))
+        for task, scenario in self.setup.tasks.items():
+            tree = seated(scenario.resolved(), folder="..", task=task)
+            files.write_yaml(self.folder / "tasks" / f"{task}.yaml", tree)
         used = versions(self.setup.scenario.plan.world) | {"torch": torch.__version__}
         files.write_json(self.folder / files.VERSIONS, used)
 
@@ -181,6 +199,8 @@ class _Training:
             "metrics": best.metrics,
             "evaluations": [each.model_dump() for each in self.evaluations],
         }
+        if tally := self.arena.tally:
+            summary["training"] = {"episodes": tally.episodes, "metrics": tally.means()}
         files.write_json(self.folder / files.SUMMARY, summary)
         return Outcome(self.folder, self.arena.steps, seconds, self.evaluations, best)
 

@@ -1,0 +1,67 @@
+"""One policy for a list of tasks, told apart by an embedding and learned in order (Naik 2018)."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import torch
+from pydantic import Field
+
+from madsim_agents.learners.common.embeddings import Cue, Kind
+from madsim_agents.learners.common.evaluation import TASK
+from madsim_agents.learners.common.learner import Figures, Learner, about
+from madsim_agents.learners.pddpg import PDDPG
+from madsim_agents.learners.ppo import PPO
+
+
+class Curriculum(Learner):
+    """Goes before a learner that counts its `updates`, as a further base class."""
+
+    takes_tasks: ClassVar[bool] = True
+
+    embedding: Annotated[
+        Kind, Field(description="`weight` multiplies a hidden layer, `state` joins the inputs.")
+    ] = "weight"
+    embedding_size: Annotated[int, about("The numbers for each task.", 1, 16_384)] = 8
+    ordering: Annotated[
+        Literal["sequential", "random"], Field(description="`random` takes all tasks by turns.")
+    ] = "sequential"
+    period: Annotated[int, about("Updates between evaluations.", 1)] = 10_000
+    mastery: Annotated[float, about("The share of its best that passes a task.")] = 0.8
+    rehearsal: Annotated[float, about("The share of training on earlier tasks.", 0, 1)] = 0.25
+
+    def __init__(self, arena: Any) -> None:
+        self.cue = Cue(len(arena.tasks), self.embedding, self.embedding_size)
+        for role in arena.roles.values():
+            role.cue = self.cue
+        self.task, self.due, self.updates = 0, 0, 0
+        super().__init__(arena)
+
+    def learn(self, arena: Any) -> Figures:
+        sequential = self.ordering == "sequential"
+        if self.updates >= self.due:
+            self.due = self.updates - self.updates % self.period + self.period
+            metrics = self.evaluate().metrics
+            self.task = first_below(self.mastery, [metrics[TASK + name] for name in arena.tasks])
+        if not sequential:
+            self.task = int(torch.randint(len(arena.tasks), ()))
+        rehearsing = sequential and self.task and torch.rand(()) < self.rehearsal
+        self.cue.task = int(torch.randint(self.task, ())) if rehearsing else self.task
+        arena.switch(self.cue.task)
+        figures = super().learn(arena) or {}
+        arena.switch(self.task)
+        return {**figures, "task": self.task}
+
+
+class PDDPGCurriculum(Curriculum, PDDPG):
+    """P-DDPG on the scenario's `training.tasks`, each until it is mastered."""
+
+
+class PPOCurriculum(Curriculum, PPO):
+    """PPO on the scenario's `training.tasks`, each until it is mastered."""
+
+    period = 500
+
+
+def first_below(mastery: float, shares: Sequence[float | None]) -> int:
+    """Or the last, once all are mastered."""
+    return next((n for n, share in enumerate(shares) if (share or 0) < mastery), len(shares) - 1)

@@ -1,0 +1,198 @@
+"""DDPG for parameterized actions (Hausknecht and Stone 2016), alone or in a team."""
+
+from copy import deepcopy
+from functools import partial
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from madsim_agents.learners.common.arena import Arena, Transition, View
+from madsim_agents.learners.common.learner import Figures, Hidden, about
+from madsim_agents.learners.common.networks import (
+    Descent,
+    Layers,
+    Normaliser,
+    Perceptron,
+    follower,
+    mean_over,
+)
+from madsim_agents.learners.common.off_policy import OffPolicy
+from madsim_agents.learners.common.replay import Replay
+from madsim_agents.learners.common.roles import Role
+
+_LEAK, _MOMENTUM = 0.01, 0.95
+
+
+class PDDPG(OffPolicy):
+    """Each slot has an actor, and a critic that reads all of that actor's scores and numbers."""
+
+    hidden: Hidden = (128, 64)
+    sharing: Annotated[
+        Literal["none", "layers", "replay"],
+        Field(description="Among a group's slots: `none`, lower `layers`, or the `replay` memory."),
+    ] = "none"
+    shared_layers: Annotated[int, about("How many `layers` means.", 1, 100)] = 1
+    monte_carlo: Annotated[float, about("β, the real return's share of a target.", 0, 1)] = 0.05
+    epsilon: Annotated[float, about("The chance of a random action, in the end.", 0, 1)] = 0.1
+    epsilon_updates: Annotated[int, about("It falls from 1 over so many.", 1)] = 3000
+    noise: Annotated[float, about("The deviation of exploring numbers, in half ranges.")] = 0.3
+    noise_chance: Annotated[float, about("For each number.", 0, 1)] = 0.2
+    trying: Annotated[float, about("The further chance of random scores alone.", 0, 1)] = 0.1
+    practice: Annotated[float, about("The share of an actor's batch with such.", 0, 1)] = 0.4
+    averaging: Annotated[int, about("The played actor is the mean over so many updates.", 1)] = 5000
+    first_weights: Annotated[float, about("Their deviation; 0 fits it to each layer.")] = 0.0
+    lr, actor_lr, tau = 2e-3, 5e-4, 0.03
+    update_every, replay, warmup, lookahead, gradient_limit = 64, 500_000, 20_000, 1, 10.0
+
+    def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
+        self.teams = {g: Team(self, role).to(arena.device) for g, role in arena.roles.items()}
+        self.targets = deepcopy(self.teams)
+        self.actors = {group: deepcopy(team.actor) for group, team in self.teams.items()}
+        for group, team in self.teams.items():
+            space = arena.env.observation_space(group)
+            team.small[:] = torch.from_numpy((space.low >= -1) & (space.high <= 1))
+            self.actors[group].normaliser = team.actor.normaliser
+        teams, settings = self.teams.values(), (self.gradient_limit, _MOMENTUM)
+        self.critic_descent = Descent([team.critic for team in teams], self.lr, *settings)
+        self.actor_descent = Descent([team.actor for team in teams], self.actor_lr, *settings)
+        self.move_targets = follower(self.targets.values(), teams)
+        self.move_averages = follower(self.actors.values(), [team.actor for team in teams])
+
+    def play(self, arena: Arena, memory: Replay, warm: bool) -> dict[str, Transition]:
+        if not arena.steps:  # the played actors may have come from a checkpoint
+            follower([team.actor for team in self.teams.values()], self.actors.values())(1)
+            self.move_targets(1)
+        views = arena.views
+        vectors = {g: self.explore(team, views[g]) for g, team in self.teams.items()}
+        steps = arena.step({g: arena.roles[g].best(vectors[g], views[g].allowed) for g in views})
+        steps = {group: step._replace(actions=vectors[group]) for group, step in steps.items()}
+        memory.add(steps, arena.ended)
+        for group, step in steps.items():
+            memory.add_returns(group, step, self.gamma, partial(self.future, group, step))
+        return steps
+
+    def explore(self, team: "Team", view: View) -> Tensor:
+        """ε-greedy, with uniform scores and numbers. Otherwise some numbers are nudged."""
+        vectors, options = team.actor(view.observations), team.actor.role.options
+        numbers = vectors[..., options:]
+        nudged = torch.rand_like(numbers) < self.noise_chance
+        numbers.add_(nudged * torch.randn_like(numbers), alpha=self.noise).clamp_(-1, 1)
+        epsilon = 1 - (1 - self.epsilon) * min(self.updates / self.epsilon_updates, 1)
+        draws = torch.rand_like(vectors[..., :1])
+        random = (draws < epsilon).repeat(1, 1, vectors.shape[-1])
+        random[..., :options] = draws < epsilon + self.trying * self.pace
+        return team.masked(vectors.where(~random, torch.rand_like(vectors) * 2 - 1), view.allowed)
+
+    def settle(self, transitions: dict[str, Transition]) -> None:
+        for group, step in transitions.items():
+            self.teams[group].settle(step)
+
+    def study(self, memory: Replay) -> Figures:
+        places = memory.draw(self.batch)
+        spans, discounts = memory.spans(*places, self.gamma, self.lookahead)
+        errors, seen = [], {}
+        for group, team in self.teams.items():
+            step = spans[group]
+            columns = *step, discounts.expand_as(step.rewards), memory.returns(group, *places)
+            *fields, discount, returns = dealt(columns) if self.sharing == "replay" else columns
+            step = spans[group] = Transition(*fields)
+            seen[group] = team.actor.normaliser(step.observations)
+            error = team.value(seen[group], step.actions) - self.wanted(
+                group, step, discount, returns
+            )
+            errors.append(mean_over(error.square(), step.alive))
+        self.critic_descent.step(error := torch.stack(errors).sum(), self.pace)
+        losses = [
+            team.actor_loss(seen[g], spans[g], self.practice) for g, team in self.teams.items()
+        ]
+        self.actor_descent.step(torch.stack(losses).sum(), self.pace)
+        self.move_targets(self.tau)
+        self.move_averages(max(1 / self.averaging, 10 / (self.updates + 9)))
+        return {"value_error": error.detach()}
+
+    @torch.no_grad()
+    def wanted(self, group: str, step: Transition, discounts: Tensor, returns: Tensor) -> Tensor:
+        """y = β G + (1 − β)(r + γ Q'(s', μ'(s'))), with β = 0 while G is still unknown."""
+        guess = step.rewards + discounts * self.future(group, step)
+        mixed = guess.lerp(returns, self.monte_carlo).where(~returns.isnan(), guess)
+        return mixed / self.teams[group].reward_scale
+
+    def future(self, group: str, step: Transition) -> Tensor:
+        """In the rewards' own units."""
+        team, target = self.teams[group], self.targets[group]
+        seen = team.actor.normaliser(step.next_observations)
+        vectors = team.masked(target.actor.raw(seen), step.next_allowed)
+        return target.value(seen, vectors) * step.next_alive * team.reward_scale
+
+
+class PublishedPDDPG(PDDPG):
+    """P-DDPG with the settings of its authors' last code. It takes days."""
+
+    hidden, shared_layers, first_weights = (1024, 512, 256, 128), 2, 0.01
+    lr, actor_lr, annealing, batch, update_every, warmup = 1e-3, 1e-5, 0.0, 32, 10, 1000
+    gamma, tau, monte_carlo, averaging = 0.99, 0.001, 0.5, 1
+    epsilon_updates, noise_chance, trying, practice = 10_000, 0.0, 0.0, 0.0
+
+
+class Team(nn.Module):
+    small: Tensor
+    """The observations that the world keeps within ±1. They learn better as they are."""
+    reward_scale: Tensor
+
+    def __init__(self, settings: PDDPG, role: Role) -> None:
+        super().__init__()
+        common = min(settings.shared_layers, len(settings.hidden)) * (settings.sharing == "layers")
+        self.actor = Perceptron(role, settings.hidden, shared=False, common=common, leak=_LEAK)
+        sizes, members = [role.observations + role.width, *settings.hidden, 1], len(role.slots)
+        self.critic = Layers(sizes, members, 0.1, common=common, leak=_LEAK, cue=role.cue)
+        self.rewards = Normaliser(1)
+        self.register_buffer("small", torch.zeros(role.observations, dtype=torch.bool))
+        self.register_buffer("reward_scale", torch.ones(1))
+        for name, weights in self.named_parameters() if settings.first_weights else ():
+            if "weights" in name:
+                nn.init.normal_(weights, std=settings.first_weights)
+
+    def settle(self, step: Transition) -> None:
+        """Only what is large is scaled down."""
+        normaliser = self.actor.normaliser
+        normaliser.show(step.observations[step.alive])
+        normaliser.mean.masked_fill_(self.small, 0)
+        normaliser.variance.masked_fill_(self.small, 1)
+        self.rewards.show(step.rewards[step.alive, None])
+        self.reward_scale = self.rewards.magnitude.clamp(min=1)
+
+    def masked(self, vectors: Tensor, allowed: Tensor) -> Tensor:
+        """A forbidden option has the lowest score, so that the critic sees what is played."""
+        return vectors.masked_fill(nn.functional.pad(~allowed, (0, self.actor.role.numbers)), -1)
+
+    def value(self, seen: Tensor, vectors: Tensor) -> Tensor:
+        return self.critic(torch.cat([seen, vectors], -1))[..., 0]
+
+    def actor_loss(self, seen: Tensor, step: Transition, practice: float) -> Tensor:
+        """Its gradient on the actor's outputs is the critic's, inverted.
+
+        Some rows have random scores, or the numbers of a shunned option would never improve.
+        """
+        vectors = self.actor.raw(seen)
+        tried = vectors.detach().clone()
+        practised = slice(int(practice * len(tried))), ..., slice(self.actor.role.options)
+        tried[practised].uniform_(-1, 1)
+        values = self.value(seen, self.masked(tried.requires_grad_(), step.allowed))
+        (ascent,) = torch.autograd.grad(mean_over(values, step.alive), tried)
+        ascent[practised] = 0
+        return -(vectors * inverted(ascent, vectors.detach())).sum()
+
+
+def inverted(ascent: Tensor, values: Tensor) -> Tensor:
+    """Scales ∂Q/∂p by the share of −1 to 1 that is left in its direction. Past that, it turns."""
+    return ascent * (1 - ascent.sign() * values) / 2
+
+
+def dealt(columns: tuple[Tensor, ...]) -> list[Tensor]:
+    """Shuffles a batch's rows among the slots, so that each learns from all."""
+    first = columns[0]
+    order = torch.randperm(first.shape[0] * first.shape[1], device=first.device)
+    return [each.flatten(0, 1).index_select(0, order).view(each.shape) for each in columns]

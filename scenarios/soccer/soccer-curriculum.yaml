@@ -1,0 +1,20 @@
+description: One attacker learns to go to the ball, to dribble, and then to score for goals alone.
+extends: soccer-1v0
+groups:
+  offense: {reward: {goal: 5}}
+learner: curriculum
+training:
+  steps: 3.5e6
+  copies: 128
+  episodes: 200
+  evaluations: 1
+  changes: {steps: 300}
+  tasks:  # the first two bests are the mean distances at the start, in units of 43 m
+    go-to-ball:
+      best: 0.452
+      overrides: {groups.offense.reward: move_to_ball, end: kickable}
+    dribble:
+      best: 1.156
+      overrides: {groups.offense.reward: ball_to_goal, end: {kind: above, signal: ball_x, value: 50}}
+    shoot:
+      best: 5
