@@ -41,7 +41,11 @@ TASKS = {
     "simple-spread": Task(
         "simple-spread",
         "agent",
-        {"maddpg": learner(3), "ps-maddpg": learner(3), "mappo": learner(3, "--steps 8e5")},
+        {
+            "maddpg": learner(3, "--steps 2.4e5"),
+            "ps-maddpg": learner(3),
+            "mappo": learner(3, "--steps 8e5"),
+        },
         400,
         [],
     ),

@@ -14,3 +14,6 @@ training:
     mappo: *on_policy
     maddpg: &off_policy {hidden: [128, 64], update_every: 128, warmup: 20000, noise: 0.15}
     ps-maddpg: *off_policy
+    pddpg: &no_tackles {shunned: [2]}  # or it moves the ball by tackling, which costs 9 cycles each
+    pddpg-published: *no_tackles
+    curriculum: *no_tackles

@@ -3,4 +3,4 @@ extends: ring-smoothing
 groups:
   human: {count: 19}
   av: {count: 3}
-training: {steps: 2e4, episodes: 6, evaluations: 4}
+training: {steps: 3e4, episodes: 2, evaluations: 4}

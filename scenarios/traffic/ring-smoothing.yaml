@@ -11,11 +11,11 @@ groups:
     behaviour: {kind: follower-stopper, speed: 4.5}
     reward: {mean_speed: 1.0}
 training:
-  steps: 7e4
-  episodes: 10
+  steps: 6e4
+  episodes: 3
   evaluations: 5
   changes:
-    steps: {choice: [100, 100, 100, 100, 3000]}  # to take over inside a wave is the hard part
+    steps: 3000
     repeat: 10
     groups:
       av:
@@ -25,12 +25,13 @@ training:
         reward:
           mean_speed: null
           flow: {kind: scaled, signal: mean_speed, around: 4.5, by: 4}
-          pace: {kind: squared, signal: speed, around: 4.6, weight: -0.3}
+          pace: {kind: squared, signal: speed, around: 4.6, weight: -1}
           jolts: {kind: squared, signal: acceleration, weight: -3}
           speed_shortfall: -1000
   learners:
-    ppo: &on_policy {rollout: 1000, epochs: 10, batch: 200, noise: 0.06}
+    # Much noise at first takes the car into the danger that it must learn to brake out of.
+    ppo: &on_policy {rollout: 1000, epochs: 10, batch: 200, noise: 0.4, last_noise: 0.035}
     mappo: *on_policy
     maddpg: &off_policy
-      {lr: 3e-3, actor_lr: 1e-3, batch: 128, update_every: 5, lookahead: 1, tau: 0.05, noise: 0.12, restraint: 0.01, settling: 1}
+      {lr: 3e-3, actor_lr: 1e-3, batch: 128, update_every: 5, lookahead: 1, tau: 0.05, noise: 0.2, restraint: 0.01, settling: 1}
     ps-maddpg: *off_policy

@@ -132,6 +132,18 @@ def test_the_memory_has_all_scores_and_the_world_gets_no_masked_action(made):
     assert torch.stack(given)[..., :4].argmax(-1).equal(kept[..., :4].argmax(-1))
 
 
+def test_a_shunned_option_is_neither_explored_nor_played(made):
+    learner, arena = made(shunned=[1])
+    given, step = [], arena.step
+    arena.step = lambda actions: given.append(actions["offense"]) or step(actions)
+    for _ in range(20):
+        learner.learn(arena)
+    assert not torch.stack(given)[..., 1].any()
+    assert (learner.actors["offense"](arena.views["offense"].observations)[..., 1] < -90).all()
+    with pytest.raises(madsim.UsageError, match="4 is none of the 4 options"):
+        made(shunned=[4])
+
+
 def test_only_observations_beyond_one_are_normalised(made):
     soccer, arena = made()
     soccer.learn(arena)

@@ -103,6 +103,11 @@ def test_a_tally_covers_every_training_episode_and_survives_a_resume():
     assert -6 < tally["metrics"]["early.return"] < 1
 
 
+def test_a_last_noise_is_reached_on_schedule_and_not_learned():
+    train(echo(), "run", LEARNERS["ppo"] | {"last_noise": 0.05}, steps=512)
+    assert weights("run")["state/teams/early/log_deviation"].exp() == pytest.approx(0.05)
+
+
 class Stopping(MADDPG):
     def learn(self, arena):
         if arena.steps >= 192:

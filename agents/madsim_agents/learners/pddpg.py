@@ -2,12 +2,13 @@
 
 from copy import deepcopy
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
+from madsim.errors import UsageError
 from madsim_agents.learners.common.arena import Arena, Transition, View
 from madsim_agents.learners.common.learner import Figures, Hidden, about
 from madsim_agents.learners.common.networks import (
@@ -28,22 +29,28 @@ _LEAK, _MOMENTUM = 0.01, 0.95
 class PDDPG(OffPolicy):
     """Each slot has an actor, and a critic that reads all of that actor's scores and numbers."""
 
+    # The played actor is an average, and a plain return would favour its slower, earlier self.
+    last_is_best: ClassVar[bool] = True
+
     hidden: Hidden = (128, 64)
     sharing: Annotated[
         Literal["none", "layers", "replay"],
         Field(description="Among a group's slots: `none`, lower `layers`, or the `replay` memory."),
     ] = "none"
     shared_layers: Annotated[int, about("How many `layers` means.", 1, 100)] = 1
+    shunned: Annotated[
+        tuple[NonNegativeInt, ...], Field(description="Options never to take, such as 2, a tackle.")
+    ] = ()
     monte_carlo: Annotated[float, about("β, the real return's share of a target.", 0, 1)] = 0.05
     epsilon: Annotated[float, about("The chance of a random action, in the end.", 0, 1)] = 0.1
     epsilon_updates: Annotated[int, about("It falls from 1 over so many.", 1)] = 3000
     noise: Annotated[float, about("The deviation of exploring numbers, in half ranges.")] = 0.3
     noise_chance: Annotated[float, about("For each number.", 0, 1)] = 0.2
-    trying: Annotated[float, about("The further chance of random scores alone.", 0, 1)] = 0.1
+    trying: Annotated[float, about("The further chance of random scores alone.", 0, 1)] = 0.05
     practice: Annotated[float, about("The share of an actor's batch with such.", 0, 1)] = 0.4
     averaging: Annotated[int, about("The played actor is the mean over so many updates.", 1)] = 5000
     first_weights: Annotated[float, about("Their deviation; 0 fits it to each layer.")] = 0.0
-    lr, actor_lr, tau = 2e-3, 5e-4, 0.03
+    lr, actor_lr, tau = 1.5e-3, 4e-4, 0.025
     update_every, replay, warmup, lookahead, gradient_limit = 64, 500_000, 20_000, 1, 10.0
 
     def __init__(self, arena: Arena) -> None:
@@ -67,7 +74,8 @@ class PDDPG(OffPolicy):
             self.move_targets(1)
         views = arena.views
         vectors = {g: self.explore(team, views[g]) for g, team in self.teams.items()}
-        steps = arena.step({g: arena.roles[g].best(vectors[g], views[g].allowed) for g in views})
+        open_to = {g: views[g].allowed & team.usable for g, team in self.teams.items()}
+        steps = arena.step({g: arena.roles[g].best(vectors[g], open_to[g]) for g in views})
         steps = {group: step._replace(actions=vectors[group]) for group, step in steps.items()}
         memory.add(steps, arena.ended)
         for group, step in steps.items():
@@ -131,6 +139,8 @@ class PDDPG(OffPolicy):
 class PublishedPDDPG(PDDPG):
     """P-DDPG with the settings of its authors' last code. It takes days."""
 
+    last_is_best: ClassVar[bool] = False
+
     hidden, shared_layers, first_weights = (1024, 512, 256, 128), 2, 0.01
     lr, actor_lr, annealing, batch, update_every, warmup = 1e-3, 1e-5, 0.0, 32, 10, 1000
     gamma, tau, monte_carlo, averaging = 0.99, 0.001, 0.5, 1
@@ -141,6 +151,8 @@ class Team(nn.Module):
     small: Tensor
     """The observations that the world keeps within ±1. They learn better as they are."""
     reward_scale: Tensor
+    usable: Tensor
+    """The options that are not shunned."""
 
     def __init__(self, settings: PDDPG, role: Role) -> None:
         super().__init__()
@@ -151,6 +163,11 @@ class Team(nn.Module):
         self.rewards = Normaliser(1)
         self.register_buffer("small", torch.zeros(role.observations, dtype=torch.bool))
         self.register_buffer("reward_scale", torch.ones(1))
+        self.register_buffer("usable", torch.ones(role.options, dtype=torch.bool))
+        for option in settings.shunned:
+            if option >= role.options:
+                raise UsageError(f"learner.shunned: {option} is none of the {role.options} options")
+            self.usable[option], self.actor.resting[option] = False, -100  # for its checkpoint too
         for name, weights in self.named_parameters() if settings.first_weights else ():
             if "weights" in name:
                 nn.init.normal_(weights, std=settings.first_weights)
@@ -166,7 +183,8 @@ class Team(nn.Module):
 
     def masked(self, vectors: Tensor, allowed: Tensor) -> Tensor:
         """A forbidden option has the lowest score, so that the critic sees what is played."""
-        return vectors.masked_fill(nn.functional.pad(~allowed, (0, self.actor.role.numbers)), -1)
+        forbidden = nn.functional.pad(~(allowed & self.usable), (0, self.actor.role.numbers))
+        return vectors.masked_fill(forbidden, -1)
 
     def value(self, seen: Tensor, vectors: Tensor) -> Tensor:
         return self.critic(torch.cat([seen, vectors], -1))[..., 0]
@@ -174,7 +192,7 @@ class Team(nn.Module):
     def actor_loss(self, seen: Tensor, step: Transition, practice: float) -> Tensor:
         """Its gradient on the actor's outputs is the critic's, inverted.
 
-        Some rows have random scores, or the numbers of a shunned option would never improve.
+        Some rows have random scores, or the numbers of a neglected option would never improve.
         """
         vectors = self.actor.raw(seen)
         tried = vectors.detach().clone()

@@ -1,5 +1,6 @@
 """PPO (Schulman et al. 2017), with one policy for each group, and MAPPO (Yu et al. 2022)."""
 
+import math
 from typing import Annotated, ClassVar, NamedTuple
 
 import torch
@@ -29,6 +30,10 @@ class PPO(Learner):
     clip: Annotated[float, about("How far a chance's ratio may stray from 1.")] = 0.2
     entropy: Annotated[float, about("The bonus for uncertain choices.")] = 0.003
     noise: Annotated[float, about("The first deviation of numbers, in half ranges.", 1e-4)] = 0.37
+    last_noise: Annotated[
+        float | None,
+        about("It falls to this in 3/4 of the budget; by default it is learned.", 1e-4),
+    ] = None
     gradient_limit: Annotated[float, about("On its length.")] = 0.5
 
     def __init__(self, arena: Arena) -> None:
@@ -49,6 +54,10 @@ class PPO(Learner):
 
         steps, seen = [], [states()]
         with torch.no_grad():
+            if self.last_noise:
+                fall = (self.last_noise / self.noise) ** min(self.progress / 0.75, 1)
+                for team in self.teams.values():
+                    team.log_deviation.fill_(math.log(self.noise * fall))
             for _ in range(max(int(min(self.rollout, self.budget / 4)) // arena.copies, 1)):
                 steps.append(
                     arena.step({g: t.explore(arena.views[g]) for g, t in self.teams.items()})
@@ -145,6 +154,7 @@ class Team(nn.Module):
         super().__init__()
         self.actor = Perceptron(role, settings.hidden)
         self.log_deviation = nn.Parameter(torch.full((role.numbers,), settings.noise).log())
+        self.log_deviation.requires_grad_(not settings.last_noise)
         self.inputs, self.returns = Normaliser(role.observations + state_size), Normaliser(1)
         self.critic = Layers([role.observations + state_size, *settings.hidden, 1], cue=role.cue)
 

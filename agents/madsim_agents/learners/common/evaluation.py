@@ -44,7 +44,7 @@ class Examiner:
             with setup.scenario.blaming("training", "tasks", task, "metric"):
                 _require(metric, metrics[task])
         # Groups that learn together may be rivals, so that no one return says which time was best.
-        alone = own if len(setup.groups) == 1 else None
+        alone = own if len(setup.groups) == 1 and not setup.learner.last_is_best else None
         self.score = plan.score or (WORST_TASK if setup.tasks else alone)
         with setup.scenario.blaming("training", "score"):
             shares = [WORST_TASK, *(TASK + task for task in setup.tasks)] if setup.tasks else []

@@ -26,6 +26,8 @@ class Learner:
 
     takes_tasks: ClassVar[bool] = False
     """Its arena is then a `TaskArena` of the scenario's `training.tasks`."""
+    last_is_best: ClassVar[bool] = False
+    """Unless `training.score` says otherwise."""
 
     if TYPE_CHECKING:
         actors: Mapping[str, Actor]

@@ -134,7 +134,7 @@ class Descent:
     def __init__(
         self, networks: Sequence[nn.Module], lr: float, longest: float, momentum: float = 0.9
     ) -> None:
-        self.parameters = [each for network in networks for each in network.parameters()]
+        self.parameters = [p for p in nn.ModuleList(networks).parameters() if p.requires_grad]
         self.lr, self.longest = lr, longest
         # The weights become views of one vector, since a call costs more than its arithmetic.
         self.vector = nn.utils.parameters_to_vector(self.parameters).detach()
