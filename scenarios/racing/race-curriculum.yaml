@@ -26,7 +26,7 @@ training:
   learners:
     curriculum: {update_every: 8, warmup: 2000, epsilon_updates: 500, lookahead: 3, averaging: 500, period: 2500, settling: 1}
     ppo-curriculum: {gamma: 0.98, trace: 0.9, noise: 0.3, period: 200}
-  tasks:
+  tasks:  # the last two bests are the metres that `racer` covers
     cruise:
       best: 1500
       overrides:
@@ -34,10 +34,10 @@ training:
         groups.racer.start: {distance: 0, spread: 1000, speed: 10}
         groups.racer.reward: [{kind: capped, signal: track_speed, at: 15}]
     race:
-      best: 1200
+      best: 1157
       overrides:
         groups.traffic.count: 0
         groups.racer.reward: progress
     overtake:
-      best: 1200
+      best: 945
       overrides: {groups.racer.reward: progress}

@@ -9,12 +9,15 @@ training:
   episodes: 200
   evaluations: 1
   changes: {steps: 300}
-  tasks:  # the first two bests are the mean distances at the start, in units of 43 m
+  tasks:  # the first two bests come from the mean distances at the start: 0.452 and 1.156, in units of 43 m
     go-to-ball:
       best: 0.452
       overrides: {groups.offense.reward: move_to_ball, end: kickable}
     dribble:
-      best: 1.156
-      overrides: {groups.offense.reward: ball_to_goal, end: {kind: above, signal: ball_x, value: 50}}
+      best: 3.468
+      overrides:
+        groups.offense.reward: {ball_to_goal: 3}
+        world.on_ball: 0
+        end: {kind: above, signal: ball_x, value: 50}
     shoot:
       best: 5

@@ -18,6 +18,7 @@ from madsim_agents.learners.common.embeddings import Cue
 from madsim_agents.learners.common.networks import Layers
 from madsim_agents.learners.common.setup import Setup
 from madsim_agents.learners.curriculum import PDDPGCurriculum
+from madsim_agents.learners.ppo import MAPPO
 
 QUICK = {"lr": 0.01, "gamma": 0.1, "hidden": [32], "batch": 64}
 PDDPG = {"kind": "curriculum", **QUICK, "warmup": 100, "update_every": 8, "actor_lr": 0.003}
@@ -168,6 +169,19 @@ def test_a_mistake_in_the_tasks_is_named_before_anything_is_kept(task, message):
     with pytest.raises(madsim.ScenarioError, match=message):
         train(lessons(tasks={"a": {"best": 1}, "b": task} if task else {}), "run", "curriculum")
     assert not list(Path().glob("run/*"))
+
+
+def test_tasks_may_differ_in_their_scripted_agents_unless_the_learner_reads_the_state():
+    class Central(Curriculum, MAPPO):
+        pass
+
+    tasks = {"few": {"best": 1}, "many": {"best": 1, "overrides": {"groups.defense.count": 2}}}
+    groups = {"offense": {"observe": "ball_distance"}, "defense": {"behaviour": "naive-keeper"}}
+    scenario = {"world": "soccer", "steps": 5, "control": "offense", "groups": groups}
+    scenario["training"] = {"tasks": tasks, "episodes": 1, "evaluations": 1}
+    assert train(scenario, "run", "ppo-curriculum", steps=16).steps == 16
+    with pytest.raises(madsim.UsageError, match="global state, whose size differs"):
+        train(scenario, "other", Central)
 
 
 def test_a_tasks_name_cannot_lead_out_of_the_folder():

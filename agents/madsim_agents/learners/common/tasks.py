@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 import torch
+from torch import Tensor
 
 from madsim.envs.vector import VectorEnv
-from madsim.errors import ScenarioError
+from madsim.errors import ScenarioError, UsageError
 from madsim.randomness import mix
 from madsim_agents.learners.common.arena import Arena
 
@@ -15,7 +16,7 @@ class TaskArena(Arena):
         first, *others = envs.values()
         super().__init__(first, seed, device)
         arenas = [self, *(Arena(env, mix(seed, n), device) for n, env in enumerate(others, 1))]
-        self.tasks, self.envs = list(envs), envs
+        self.tasks, self._state_sizes = list(envs), {arena.state_size for arena in arenas}
         self._paused = [(arena.env, arena.views, arena.episodes) for arena in arenas]
         for name, arena in zip(envs, arenas):
             for (key, ours), (_, theirs) in zip(_spaces(self), _spaces(arena)):
@@ -28,11 +29,16 @@ class TaskArena(Arena):
         self._paused[self.task] = self.env, self.views, self.episodes
         self.task, (self.env, self.views, self.episodes) = task, self._paused[task]
 
+    def states(self) -> tuple[Tensor, Tensor]:
+        if len(self._state_sizes) > 1:
+            raise UsageError("this learner reads the global state, whose size differs among tasks")
+        return super().states()
+
 
 def _spaces(arena: Arena) -> Iterator[tuple[str, object]]:
     plan = arena.env.scenario.plan
     yield "control", list(arena.roles)
-    yield from plan.model_dump(include={"history", "state"}).items()
+    yield "history", plan.history
     yield "the time between decisions", round(plan.repeat * arena.env.dt, 9)
     for group, role in arena.roles.items():
         for key, value in plan.groups[group].model_dump(include={"observe", "act"}).items():
@@ -40,4 +46,3 @@ def _spaces(arena: Arena) -> Iterator[tuple[str, object]]:
         yield f"the size of {group}'s observation", role.observations
         yield f"the list of {group}'s slots", role.slots
         yield f"{group}'s action space", arena.env.action_space(group)
-    yield "the size of the state", arena.state_size
