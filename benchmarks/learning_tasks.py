@@ -69,7 +69,7 @@ TASKS = {
     ),
     "soccer-2v1": soccer(
         "soccer-2v1",
-        {"maddpg": learner(1, "--steps 1e6"), "mappo": learner(1, "--steps 2e6")},
+        {"maddpg": learner(1, "--steps 1e6"), "mappo": learner(3, "--steps 2e6")},
         ("random",),
     )._replace(curve=None),
     "keeper": soccer(
@@ -84,7 +84,6 @@ TASKS = {
         {f"pddpg+{how}": learner(1, TALLY, sharing=how) for how in ("none", "layers", "replay")},
     ),
     "soccer-1v1": soccer("soccer-1v1", {"pddpg": learner(1, TALLY)}, defense="naive-keeper"),
-    "soccer-2v1-curriculum": soccer("soccer-2v1-curriculum", {"ppo-curriculum": learner(1, TALLY)}),
     "soccer-curriculum": soccer(
         "soccer-curriculum",
         {"curriculum+weight": learner(3), "curriculum+state": learner(3, embedding="state")},

@@ -8,6 +8,7 @@ from madsim.envs.caller import Share
 from madsim.envs.game import Game, controlled
 from madsim.envs.party import DynamicParty, FixedParty
 from madsim.errors import UsageError
+from madsim.quantities import Action
 from madsim.runs.result import About, players
 from madsim_server.members import Member, Serials, SignalParty
 from madsim_server.requests import Open
@@ -96,7 +97,7 @@ class Seating:
             "agents": party.possible_agents,
             "groups": groups,
             "flat": request.flat,
-            "actions": {name: asdict(action) for name, action in frame.actions.items()},
+            "actions": {name: _described(action) for name, action in frame.actions.items()},
             "signals": {
                 name: asdict(s) | {"type": s.type.__name__} for name, s in frame.signals.items()
             },
@@ -148,3 +149,8 @@ def _without(these: Serials, those: Serials) -> Serials:
         for group, serials in these.items()
         if (rest := serials - those.get(group, set()))
     }
+
+
+def _described(action: Action) -> dict[str, Any]:
+    """Without the hints for learners, which are no part of the protocol."""
+    return {key: item for key, item in asdict(action).items() if key not in ("read_by", "forward")}

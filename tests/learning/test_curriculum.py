@@ -189,7 +189,7 @@ def test_a_tasks_name_cannot_lead_out_of_the_folder():
         load(lessons(tasks={"../a": {"best": 1}}))
 
 
-@pytest.mark.parametrize("name", ["soccer-curriculum", "soccer-2v1-curriculum"])
+@pytest.mark.parametrize("name", ["soccer-curriculum", "race-curriculum"])
 def test_a_shipped_curriculums_stored_tasks_are_its_own(name):
     setup = Setup.of(name, None, None)
     again = tasks_of(load(setup.resolved))
