@@ -43,7 +43,7 @@ TASKS = {
         "agent",
         {
             "maddpg": learner(3, "--steps 2.4e5"),
-            "ps-maddpg": learner(3),
+            "ps-maddpg": learner(3, "--steps 1.5e5"),
             "mappo": learner(3, "--steps 8e5"),
         },
         400,

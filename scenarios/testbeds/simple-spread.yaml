@@ -2,7 +2,8 @@ description: Three particles must cover three landmarks, in mpe2's public task.
 world: {kind: pettingzoo}
 control: [agent]
 training:
-  steps: 1.5e5
+  steps: 8e5
+  minutes: 15  # MADDPG needs fewer steps, and takes longer over each
   copies: 64
   episodes: 64
   evaluations: 6
