@@ -16,4 +16,3 @@ training:
     ps-maddpg: *off_policy
     pddpg: &no_tackles {shunned: [2]}  # or it moves the ball by tackling, which costs 9 cycles each
     pddpg-published: *no_tackles
-    curriculum: *no_tackles

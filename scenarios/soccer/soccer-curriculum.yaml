@@ -9,7 +9,7 @@ training:
   episodes: 200
   evaluations: 1
   learners:
-    curriculum: {trying: 0.1, gamma: 0.98, lookahead: 3, rehearsal: 0.4}
+    curriculum: {shunned: [2], trying: 0.1, gamma: 0.98, lookahead: 3, rehearsal: 0.4}
   changes: {steps: 300}
   tasks:  # the first two bests come from the mean distances at the start: 0.452 and 1.156, in units of 43 m
     go-to-ball:

@@ -134,7 +134,7 @@ def test_resuming_restores_all_of_a_learner_and_refuses_another_scenario():
 
 def test_a_killed_command_goes_on_from_its_checkpoint(cli):
     quick = "--set=training={checkpoint_seconds: 0.1, episodes: 2, evaluations: 1, copies: 8}"
-    arguments = "train", "soccer-1v0", quick, "--set=learner.rollout=64", "--steps=1e9", "--out=run"
+    arguments = "train", "soccer-1v0", quick, "--set=learner.rollout=16", "--steps=1e9", "--out=run"
 
     def saved():
         return (
