@@ -215,3 +215,13 @@ def test_mistakes_are_named(overrides, message):
 def test_a_bad_state_is_named(state, message):
     with madsim.parallel_env("soccer-1v0") as env, pytest.raises(madsim.UsageError, match=message):
         env.reset(options={"state": state})
+
+
+@pytest.mark.parametrize("y", [0.5, 1.7, 2.9, 4.1])
+def test_a_player_who_has_long_stood_still_near_a_post_stays_there(y):
+    players = [{"x": 52, "y": y, "vy": 1e-150}]
+    with madsim.parallel_env(match(observe=["x", "y"], noise=False)) as env:
+        env.reset(seed=0, options={"state": {"ball": {"x": 5, "y": 0}, "players": players}})
+        for _ in range(50):
+            seen = env.step({"offense_0": action(TURN)})[0]["offense_0"]
+            assert seen.tolist() == pytest.approx([52, y])

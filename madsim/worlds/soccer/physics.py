@@ -38,7 +38,8 @@ def _past_post(
         vx, vy = _mirrored(vx, vy, nx, ny)
     # The share t of the move at which the path meets the circle solves a t^2 + 2 b t + c = 0.
     a, b, c = vx * vx + vy * vy, distance * (nx * vx + ny * vy), distance * distance - reach * reach
-    t = (-b - math.sqrt(b * b - a * c)) / a if b < 0 and b * b >= a * c else math.inf
+    meets = a > 1e-100 and b < 0 and b * b >= a * c  # a resting body's decayed speed underflows
+    t = (-b - math.sqrt(b * b - a * c)) / a if meets else math.inf
     if t > 1:
         return x + vx, y + vy, vx, vy, hit
     x, y = x + t * vx, y + t * vy
