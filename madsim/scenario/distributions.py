@@ -13,6 +13,7 @@ MAX_OPTIONS = 500
 """Over a whole scenario, since each is checked."""
 
 _RANDOM_KEYS = {"world", "steps", "warmup", "groups", "seats"}
+_CHECKED_ONCE_MADE = {("training", "changes"), ("training", "tasks")}
 _FIXED_GROUP_KEYS = {"act", "observe", "reward", "end", "capacity", "max_agents"}
 
 
@@ -39,10 +40,7 @@ def distributions_in(tree: Any) -> list[Distribution]:
 
 
 def _find(tree: Any, keys: Keys) -> Iterator[Distribution]:
-    if keys in (
-        ("training", "changes"),
-        ("training", "tasks"),
-    ):  # they are checked once they are made
+    if keys in _CHECKED_ONCE_MADE:
         return
     if keys and keys != ("groups",) and is_distribution(tree):
         yield _read(tree, keys)

@@ -108,9 +108,8 @@ class PDDPG(OffPolicy):
             *fields, discount, returns = dealt(columns) if self.sharing == "replay" else columns
             step = spans[group] = Transition(*fields)
             seen[group] = team.actor.normaliser(step.observations)
-            error = team.value(seen[group], step.actions) - self.wanted(
-                group, step, discount, returns
-            )
+            wanted = self.wanted(group, step, discount, returns)
+            error = team.value(seen[group], step.actions) - wanted
             errors.append(mean_over(error.square(), step.alive))
         self.critic_descent.step(error := torch.stack(errors).sum(), self.pace)
         losses = [
@@ -137,7 +136,7 @@ class PDDPG(OffPolicy):
 
 
 class PublishedPDDPG(PDDPG):
-    """P-DDPG with the settings of its authors' last code. It takes days."""
+    """P-DDPG with the settings of its authors' last code."""
 
     last_is_best: ClassVar[bool] = False
 

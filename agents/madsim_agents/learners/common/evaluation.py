@@ -53,8 +53,8 @@ class Examiner:
 
     def examine(self, steps: int, seconds: float, trained: str | None) -> Evaluation:
         seed, shares = mix(self.setup.resolved["seed"], stream("evaluation")), {}
+        latest = {"kind": "checkpoint", "folder": self.folder, "which": "latest"}
         for task, scenario in (self.setup.tasks or {"": self.setup.scenario}).items():
-            latest = {"kind": "checkpoint", "folder": self.folder, "which": "latest"}
             seats = dict.fromkeys(self.setup.seats, latest | {"task": task or None})
             metrics = means(play(load(scenario, seats), seed, self.episodes))
             if task:
