@@ -36,7 +36,9 @@ TALLY = "--set training.tally=true"
 
 TASKS = {
     "soccer-1v0": soccer(
-        "soccer-1v0", {"ppo": learner(3), "pddpg": learner(3, TALLY)}, ("attacker",)
+        "soccer-1v0",
+        {"ppo": learner(3), "pddpg": learner(3, f"--steps 3e6 {TALLY}")},
+        ("attacker",),
     ),
     "simple-spread": Task(
         "simple-spread",
@@ -74,28 +76,20 @@ TASKS = {
     )._replace(curve=None),
     "keeper": soccer(
         "soccer-1v1",
-        {"ppo": learner(1, "--steps 3e6")},
+        {"ppo": learner(1, "--steps 3e6"), "pddpg": learner(1, "--steps 1e6")},
         ("naive-keeper",),
         "defense",
         offense="chaser",
     ),
     "soccer-2v0": soccer(
         "soccer-2v0",
-        {f"pddpg+{how}": learner(1, TALLY, sharing=how) for how in ("none", "layers", "replay")},
-    ),
-    "soccer-1v1": soccer("soccer-1v1", {"pddpg": learner(1, TALLY)}, defense="naive-keeper"),
-    "soccer-curriculum": soccer(
-        "soccer-curriculum",
-        {"curriculum+weight": learner(3), "curriculum+state": learner(3, embedding="state")},
-    )._replace(curve="worst_task"),
-    "soccer-ablations": soccer(
-        "soccer-curriculum",
         {
-            "curriculum+no-embedding": learner(embedding="none"),
-            "curriculum+no-ordering": learner(ordering="random"),
-            "curriculum+size-128": learner(embedding_size=128),
-            "pddpg+goals-alone": learner(),
+            f"pddpg+{how}": learner(1, f"--steps 1.5e6 {TALLY}", sharing=how)
+            for how in ("none", "layers", "replay")
         },
+    ),
+    "soccer-1v1": soccer(
+        "soccer-1v1", {"pddpg": learner(1, f"--steps 6e6 {TALLY}")}, defense="naive-keeper"
     ),
     "race-curriculum": Task(
         "race-curriculum",

@@ -24,7 +24,8 @@ training:
         act: [target_position, target_speed]
         observe: [speed, lateral_speed, yaw_rate, angle, track_position, curvatures, cars_ahead]
   learners:
-    curriculum: {update_every: 8, warmup: 2000, epsilon_updates: 500, lookahead: 3, averaging: 500, period: 2500, settling: 1}
+    curriculum:
+      {update_every: 8, warmup: 2000, gamma: 0.97, lookahead: 3, epsilon_updates: 500, averaging: 500, period: 2500, settling: 1}
     ppo-curriculum: {gamma: 0.98, trace: 0.9, noise: 0.3, period: 200}
   tasks:  # the last two bests are the metres that `racer` covers
     cruise:

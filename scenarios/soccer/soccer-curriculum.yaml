@@ -4,12 +4,13 @@ groups:
   offense: {reward: {goal: 5}}
 learner: curriculum
 training:
-  steps: 5.2e6
+  steps: 3.8e6
   copies: 128
   episodes: 200
   evaluations: 1
   learners:
-    curriculum: {shunned: [2], trying: 0.1, gamma: 0.98, lookahead: 3, rehearsal: 0.4}
+    pddpg: &pddpg {shunned: [2], gamma: 0.98, layer_norm: true, noise: 0.1, noise_chance: 0.6, epsilon: 0.04, favour: 5}
+    curriculum: {<<: *pddpg, rehearsal: 0.4}
   changes: {steps: 300}
   tasks:  # the first two bests come from the mean distances at the start: 0.452 and 1.156, in units of 43 m
     go-to-ball:

@@ -17,6 +17,7 @@ from madsim_agents.learners import Curriculum, Learner, train
 from madsim_agents.learners.common.embeddings import Cue
 from madsim_agents.learners.common.networks import Layers
 from madsim_agents.learners.common.setup import Setup
+from madsim_agents.learners.common.tasks import TaskArena
 from madsim_agents.learners.curriculum import PDDPGCurriculum
 from madsim_agents.learners.ppo import MAPPO
 
@@ -121,6 +122,21 @@ def test_one_checkpoint_learns_opposite_tasks_in_order_and_plays_either(embeddin
     assert share(lessons(), early="run") < 0.1  # the last task
     with pytest.raises(madsim.ScenarioError, match="did you mean 'other'"):
         share(lessons(), early={"kind": "run", "task": "othre"})
+
+
+def test_where_the_critic_is_flat_an_actor_is_pulled_to_its_play_in_the_task_before():
+    with madsim.vector_env(lessons(), copies=1) as env:
+        arena = TaskArena({"first": env, "second": env}, 0, torch.device("cpu"))
+        settings = dict(settings_model(PDDPGCurriculum)(anchoring=0.5))
+        learner = PDDPGCurriculum.made(settings, arena)
+    actor, (seen, allowed, _) = learner.actors["early"], arena.views["early"]
+    with torch.no_grad():
+        learner.teams["early"].critic.weights2.zero_()
+        actor.layers.embedding.differences[1] = 1
+        before = actor.raw(seen)
+    pulls = [learner.ascent("early", seen, before + 2, allowed) for learner.cue.task in (0, 1)]
+    assert not pulls[0].any()
+    assert pulls[1].allclose(tensor(-1.0)) and learner.cue.task == 1
 
 
 def test_pddpg_moves_on_from_a_mastered_task_and_gives_the_next_its_own_memory():

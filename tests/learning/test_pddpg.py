@@ -47,24 +47,59 @@ def test_a_gradient_is_scaled_by_the_range_left_and_turns_round_past_it(ascent, 
     assert pddpg.inverted(tensor(float(ascent)), tensor(float(value))) == expected
 
 
-def test_the_actor_ascends_the_inverted_gradient_of_all_ten_outputs_but_masked_scores(made):
-    team = made(hidden=[])[0].teams["offense"]
-    team.actor.resting.zero_()
-    linear(team.actor.layers, [0], [0.5] * 9 + [3])
-    linear(team.critic, [4, -4, 4, 4, 4, -4, 0, 0, 0, 4], 0.0)
-    step = step_of(allowed=tensor([[[1, 1, 0, 1]] * 2]).bool(), alive=tensor([[True, False]]))
-    team.actor_loss(torch.zeros(1, 2, 68), step, practice=0).backward()
-    present, absent = (-team.actor.layers.biases0.grad[:, 0]).tolist()
-    assert present == [1, -3, 0, 1, 1, -3, 0, 0, 0, -4]
+def ascended(learner, allowed):
+    """The first of two slots is present, and its actor gives 0.5 nine times and then 3."""
+    actor = learner.teams["offense"].actor
+    actor.resting.zero_()
+    linear(actor.layers, [0], [0.5] * 9 + [3])
+    step = step_of(allowed=tensor([[allowed] * 2]).bool(), alive=tensor([[True, False]]))
+    actor.zero_grad()
+    learner.actor_loss("offense", torch.zeros(1, 2, 68), step).backward()
+    present, absent = (-actor.layers.biases0.grad[:, 0]).tolist()
     assert absent == [0] * 10
-    assert team.critic.weights0.grad is None
-    team.zero_grad()
-    team.actor_loss(torch.zeros(1, 2, 68), step, practice=1).backward()
-    assert (-team.actor.layers.biases0.grad[0, 0]).tolist() == [0] * 4 + present[4:]
+    assert learner.teams["offense"].critic.weights0.grad is None
+    return present
+
+
+def test_the_actor_ascends_the_inverted_gradient_of_all_ten_outputs_but_masked_scores(made):
+    learner, _ = made(hidden=[], critic="outputs")
+    linear(learner.teams["offense"].critic, [4, -4, 4, 4, 4, -4, 0, 0, 0, 4], 0.0)
+    assert ascended(learner, [1, 1, 0, 1]) == [1, -3, 0, 1, 1, -3, 0, 0, 0, -4]
+
+
+def test_under_a_played_critic_a_score_follows_its_options_gain_and_all_allowed_numbers_improve(
+    made,
+):
+    learner, _ = made(hidden=[])
+    linear(learner.teams["offense"].critic, [8, 2, 99, 0, 4, -4, 8, 4, 0, 4] + [0] * 12, 0.0)
+    # A dash is worth 8 + 2 − 2, a turn 2 + 4, and a kick 0 + 0 + 12.
+    assert ascended(learner, [1, 1, 0, 1]) == [
+        -4 * 0.75,
+        -6 * 0.75,
+        0,
+        4 * 0.25,
+        1,
+        -3,
+        2,
+        0,
+        0,
+        -4,
+    ]
+    assert ascended(learner, [1, 1, 0, 0]) == [2 * 0.25, -2 * 0.75, 0, 0, 1, -3, 2, 0, 0, 0]
+    assert ascended(learner, [0, 1, 0, 0]) == [0, 0, 0, 0, 0, 0, 2, 0, 0, 0]
+
+
+def test_a_step_with_a_rare_option_is_favoured():
+    memory = Replay(1000, 1)
+    for time in range(1000):
+        memory.add({"g": step_of(allowed=tensor([[[True, time % 20 == 0]]]))}, tensor([False]))
+    torch.manual_seed(0)
+    shares = [(memory.draw(4000, favour)[0] % 20 == 0).float().mean() for favour in (0, 2)]
+    assert shares == pytest.approx([0.05, 0.15 / 1.1], rel=0.25)
 
 
 def test_a_target_mixes_in_the_real_return_once_that_is_known(made):
-    learner, _ = made(hidden=[], monte_carlo=0.25)
+    learner, _ = made(hidden=[], monte_carlo=0.25, critic="outputs")
     target = learner.targets["offense"]
     target.actor.resting.zero_()
     linear(target.actor.layers, [0], [2.0] * 10)

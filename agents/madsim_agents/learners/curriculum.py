@@ -5,9 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field
+from torch import Tensor
 
+from madsim_agents.checkpoints.store import TASK
 from madsim_agents.learners.common.embeddings import Cue, Kind
-from madsim_agents.learners.common.evaluation import TASK
 from madsim_agents.learners.common.learner import Figures, Learner, about
 from madsim_agents.learners.pddpg import PDDPG
 from madsim_agents.learners.ppo import PPO
@@ -27,13 +28,15 @@ class Curriculum(Learner):
     ] = "sequential"
     period: Annotated[int, about("Updates between evaluations.", 1)] = 10_000
     mastery: Annotated[float, about("The share of its best that passes a task.")] = 0.8
-    rehearsal: Annotated[float, about("The share of training on earlier tasks.", 0, 1)] = 0.25
+    rehearsal: Annotated[float, about("The share of training on the other tasks so far.", 0, 1)] = (
+        0.25
+    )
 
     def __init__(self, arena: Any) -> None:
         self.cue = Cue(len(arena.tasks), self.embedding, self.embedding_size)
         for role in arena.roles.values():
             role.cue = self.cue
-        self.task, self.due, self.updates = 0, 0, 0
+        self.task, self.furthest, self.due, self.updates = 0, 0, 0, 0
         super().__init__(arena)
 
     def learn(self, arena: Any) -> Figures:
@@ -44,8 +47,10 @@ class Curriculum(Learner):
             self.task = first_below(self.mastery, [metrics[TASK + name] for name in arena.tasks])
         if not sequential:
             self.task = int(torch.randint(len(arena.tasks), ()))
-        rehearsing = sequential and self.task and torch.rand(()) < self.rehearsal
-        self.cue.task = int(torch.randint(self.task, ())) if rehearsing else self.task
+        self.cue.task, self.furthest = self.task, max(self.furthest, self.task)
+        if sequential and self.furthest and torch.rand(()) < self.rehearsal:
+            other = int(torch.randint(self.furthest, ()))
+            self.cue.task = other + (other >= self.task)
         arena.switch(self.cue.task)
         figures = super().learn(arena) or {}
         arena.switch(self.task)
@@ -54,6 +59,20 @@ class Curriculum(Learner):
 
 class PDDPGCurriculum(Curriculum, PDDPG):
     """P-DDPG on the scenario's `training.tasks`, each until it is mastered."""
+
+    anchoring: Annotated[float, about("The pull of an actor to its play in the task before.")] = (
+        0.02
+    )
+
+    def ascent(self, group: str, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+        """Far from a sparse reward a critic is only noise, which would wear a skill away."""
+        ascent, task = super().ascent(group, seen, vectors, allowed), self.cue.task
+        if task and self.anchoring:
+            self.cue.task = task - 1
+            with torch.no_grad():
+                ascent += self.anchoring * (self.actors[group].raw(seen) - vectors)
+            self.cue.task = task
+        return ascent
 
 
 class PPOCurriculum(Curriculum, PPO):

@@ -2,11 +2,12 @@
 
 from copy import deepcopy
 from functools import partial
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
+from torch.nn.functional import one_hot
 
 from madsim.errors import UsageError
 from madsim_agents.learners.common.arena import Arena, Transition, View
@@ -27,7 +28,10 @@ _LEAK, _MOMENTUM = 0.01, 0.95
 
 
 class PDDPG(OffPolicy):
-    """Each slot has an actor, and a critic that reads all of that actor's scores and numbers."""
+    """Each slot has an actor of scores and numbers, and a critic of its own."""
+
+    if TYPE_CHECKING:
+        actors: dict[str, Perceptron]
 
     # The played actor is an average, and a plain return would favour its slower, earlier self.
     last_is_best: ClassVar[bool] = True
@@ -41,21 +45,27 @@ class PDDPG(OffPolicy):
     shunned: Annotated[
         tuple[NonNegativeInt, ...], Field(description="Options never to take, such as 2, a tackle.")
     ] = ()
+    critic: Annotated[
+        Literal["played", "outputs"],
+        Field(description="It reads the action that is `played`, or all the actor's `outputs`."),
+    ] = "played"
+    layer_norm: Annotated[bool, Field(description="In the critic's hidden layers.")] = False
+    favour: Annotated[float, about("The further weight of a step with rare options.")] = 0.0
     monte_carlo: Annotated[float, about("β, the real return's share of a target.", 0, 1)] = 0.05
     epsilon: Annotated[float, about("The chance of a random action, in the end.", 0, 1)] = 0.1
     epsilon_updates: Annotated[int, about("It falls from 1 over so many.", 1)] = 3000
     noise: Annotated[float, about("The deviation of exploring numbers, in half ranges.")] = 0.3
     noise_chance: Annotated[float, about("For each number.", 0, 1)] = 0.2
     trying: Annotated[float, about("The further chance of random scores alone.", 0, 1)] = 0.05
-    practice: Annotated[float, about("The share of an actor's batch with such.", 0, 1)] = 0.4
     averaging: Annotated[int, about("The played actor is the mean over so many updates.", 1)] = 5000
     first_weights: Annotated[float, about("Their deviation; 0 fits it to each layer.")] = 0.0
-    lr, actor_lr, tau = 1.5e-3, 4e-4, 0.025
+    lr, actor_lr, gamma, tau = 1.5e-3, 4e-4, 0.985, 0.025
     update_every, replay, warmup, lookahead, gradient_limit = 64, 500_000, 20_000, 1, 10.0
 
     def __init__(self, arena: Arena) -> None:
         super().__init__(arena)
-        self.teams = {g: Team(self, role).to(arena.device) for g, role in arena.roles.items()}
+        kind = PlayedTeam if self.critic == "played" else Team
+        self.teams = {g: kind(self, role).to(arena.device) for g, role in arena.roles.items()}
         self.targets = deepcopy(self.teams)
         self.actors = {group: deepcopy(team.actor) for group, team in self.teams.items()}
         for group, team in self.teams.items():
@@ -99,7 +109,7 @@ class PDDPG(OffPolicy):
             self.teams[group].settle(step)
 
     def study(self, memory: Replay) -> Figures:
-        places = memory.draw(self.batch)
+        places = memory.draw(self.batch, self.favour)
         spans, discounts = memory.spans(*places, self.gamma, self.lookahead)
         errors, seen = [], {}
         for group, team in self.teams.items():
@@ -109,16 +119,23 @@ class PDDPG(OffPolicy):
             step = spans[group] = Transition(*fields)
             seen[group] = team.actor.normaliser(step.observations)
             wanted = self.wanted(group, step, discount, returns)
-            error = team.value(seen[group], step.actions) - wanted
+            error = team.value(seen[group], step.actions, step.allowed) - wanted
             errors.append(mean_over(error.square(), step.alive))
         self.critic_descent.step(error := torch.stack(errors).sum(), self.pace)
-        losses = [
-            team.actor_loss(seen[g], spans[g], self.practice) for g, team in self.teams.items()
-        ]
+        losses = [self.actor_loss(group, seen[group], spans[group]) for group in self.teams]
         self.actor_descent.step(torch.stack(losses).sum(), self.pace)
         self.move_targets(self.tau)
         self.move_averages(max(1 / self.averaging, 10 / (self.updates + 9)))
         return {"value_error": error.detach()}
+
+    def actor_loss(self, group: str, seen: Tensor, step: Transition) -> Tensor:
+        """Its gradient on the actor's outputs is the ascent, inverted."""
+        vectors = self.teams[group].actor.raw(seen)
+        ascent = self.ascent(group, seen, vectors.detach(), step.allowed)
+        return -mean_over((vectors * inverted(ascent, vectors.detach())).sum(-1), step.alive)
+
+    def ascent(self, group: str, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+        return self.teams[group].ascent(seen, vectors, allowed)
 
     @torch.no_grad()
     def wanted(self, group: str, step: Transition, discounts: Tensor, returns: Tensor) -> Tensor:
@@ -131,8 +148,8 @@ class PDDPG(OffPolicy):
         """In the rewards' own units."""
         team, target = self.teams[group], self.targets[group]
         seen = team.actor.normaliser(step.next_observations)
-        vectors = team.masked(target.actor.raw(seen), step.next_allowed)
-        return target.value(seen, vectors) * step.next_alive * team.reward_scale
+        value = target.value(seen, target.actor.raw(seen), step.next_allowed)
+        return value * step.next_alive * team.reward_scale
 
 
 class PublishedPDDPG(PDDPG):
@@ -143,10 +160,14 @@ class PublishedPDDPG(PDDPG):
     hidden, shared_layers, first_weights = (1024, 512, 256, 128), 2, 0.01
     lr, actor_lr, annealing, batch, update_every, warmup = 1e-3, 1e-5, 0.0, 32, 10, 1000
     gamma, tau, monte_carlo, averaging = 0.99, 0.001, 0.5, 1
-    epsilon_updates, noise_chance, trying, practice = 10_000, 0.0, 0.0, 0.0
+    critic, epsilon_updates, noise_chance, trying = "outputs", 10_000, 0.0, 0.0
 
 
 class Team(nn.Module):
+    """As published, its critic reads all the actor's outputs."""
+
+    forms: ClassVar[int] = 1
+    """In which the critic reads each number."""
     small: Tensor
     """The observations that the world keeps within ±1. They learn better as they are."""
     reward_scale: Tensor
@@ -157,8 +178,11 @@ class Team(nn.Module):
         super().__init__()
         common = min(settings.shared_layers, len(settings.hidden)) * (settings.sharing == "layers")
         self.actor = Perceptron(role, settings.hidden, shared=False, common=common, leak=_LEAK)
-        sizes, members = [role.observations + role.width, *settings.hidden, 1], len(role.slots)
-        self.critic = Layers(sizes, members, 0.1, common=common, leak=_LEAK, cue=role.cue)
+        inputs = role.observations + role.options + self.forms * role.numbers
+        self.critic = Layers(
+            [inputs, *settings.hidden, 1], len(role.slots), 0.1,
+            common=common, leak=_LEAK, cue=role.cue, normed=settings.layer_norm,
+        )  # fmt: skip
         self.rewards = Normaliser(1)
         self.register_buffer("small", torch.zeros(role.observations, dtype=torch.bool))
         self.register_buffer("reward_scale", torch.ones(1))
@@ -185,22 +209,64 @@ class Team(nn.Module):
         forbidden = nn.functional.pad(~(allowed & self.usable), (0, self.actor.role.numbers))
         return vectors.masked_fill(forbidden, -1)
 
-    def value(self, seen: Tensor, vectors: Tensor) -> Tensor:
-        return self.critic(torch.cat([seen, vectors], -1))[..., 0]
+    def value(self, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+        return self.critic(torch.cat([seen, self.masked(vectors, allowed)], -1))[..., 0]
 
-    def actor_loss(self, seen: Tensor, step: Transition, practice: float) -> Tensor:
-        """Its gradient on the actor's outputs is the critic's, inverted.
+    def ascent(self, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+        """∂Q/∂p for each of the actor's outputs."""
+        tried = vectors.clone().requires_grad_()
+        return torch.autograd.grad(self.value(seen, tried, allowed).sum(), tried)[0]
 
-        Some rows have random scores, or the numbers of a neglected option would never improve.
+
+class PlayedTeam(Team):
+    """Its critic reads only the option that is taken, and that option's numbers.
+
+    So it need not learn what an argmax is, and gives no false slope to an idle number.
+    """
+
+    forms: ClassVar[int] = 3
+    rivals: Tensor
+    """For each two options, whether they are alternatives in one choice."""
+
+    def __init__(self, settings: PDDPG, role: Role) -> None:
+        super().__init__(settings, role)
+        self.register_buffer("rivals", torch.zeros(role.options, role.options, dtype=torch.bool))
+        for choice in role.choices:
+            self.rivals[choice, choice] = True
+        self.rivals.fill_diagonal_(False)
+
+    def value(self, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+        role = self.actor.role
+        return self.worth(seen, *role.halves(role.best(vectors, allowed & self.usable)))
+
+    def worth(self, seen: Tensor, taken: Tensor, numbers: Tensor) -> Tensor:
+        """With a sine and a cosine, a direction is easily set against a bearing."""
+        used, angles = self.actor.role.in_use(taken), torch.pi * numbers
+        forms = (used * form for form in (numbers, angles.sin(), angles.cos()))
+        return self.critic(torch.cat([seen, taken, *forms], -1))[..., 0]
+
+    def ascent(self, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+        """Each option is tried, as by Bester et al. (2019), so that all numbers improve.
+
+        A score's ascent is what its option gains over the best of the others.
         """
-        vectors = self.actor.raw(seen)
-        tried = vectors.detach().clone()
-        practised = slice(int(practice * len(tried))), ..., slice(self.actor.role.options)
-        tried[practised].uniform_(-1, 1)
-        values = self.value(seen, self.masked(tried.requires_grad_(), step.allowed))
-        (ascent,) = torch.autograd.grad(mean_over(values, step.alive), tried)
-        ascent[practised] = 0
-        return -(vectors * inverted(ascent, vectors.detach())).sum()
+        role, allowed = self.actor.role, allowed & self.usable
+        if not role.options:
+            return super().ascent(seen, vectors, allowed)
+        taken, numbers = role.halves(role.best(vectors, allowed))
+        (options,) = self.usable.nonzero(as_tuple=True)
+        rivals, own = (
+            self.rivals[options, None, None],
+            one_hot(options, role.options)[:, None, None],
+        )
+        tried = (taken * ~rivals).maximum(own)  # [option, row, slot, ...]
+        values = self.worth(seen.expand(len(options), *seen.shape), tried, numbers.requires_grad_())
+        open_to = allowed[..., options].movedim(-1, 0)
+        slopes = torch.autograd.grad((values * open_to).sum(), numbers, materialize_grads=True)[0]
+        offered = values.detach().masked_fill(~open_to, -torch.inf)
+        others = offered.where(self.rivals[options][:, options, None, None], -torch.inf).amax(1)
+        gains = (offered - others).nan_to_num(0, 0, 0).movedim(0, -1)
+        return torch.cat([torch.zeros_like(taken).index_copy(-1, options, gains), slopes], -1)
 
 
 def inverted(ascent: Tensor, values: Tensor) -> Tensor:

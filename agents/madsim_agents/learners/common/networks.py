@@ -60,10 +60,11 @@ class Layers(nn.Module):
 
     def __init__(
         self, sizes: Sequence[int], members: int = 1, last_gain: float = 1.0, *,
-        common: int = 0, leak: float = 0.0, cue: Cue | None = None,
+        common: int = 0, leak: float = 0.0, cue: Cue | None = None, normed: bool = False,
     ) -> None:  # fmt: skip
         super().__init__()
         self.members, self.depth, self.leak, self.cued = members, len(sizes) - 1, leak, -1
+        self.normed = normed
         for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
             weights = torch.empty(1 if layer < common else members, inputs, outputs)
             for member in weights:
@@ -84,6 +85,8 @@ class Layers(nn.Module):
             if layer:
                 values = nn.functional.leaky_relu_(values, self.leak)
             values = torch.baddbmm(biases, values, weights)
+            if self.normed and layer < self.depth - 1:
+                values = nn.functional.layer_norm(values, values.shape[-1:])
             if layer == self.cued:
                 values = self.embedding(values)
         return values.transpose(0, 1).reshape(*inputs.shape[:-1], values.shape[-1])

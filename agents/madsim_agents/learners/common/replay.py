@@ -9,6 +9,8 @@ from torch import Tensor
 
 from madsim_agents.learners.common.arena import Transition
 
+_CANDIDATES = 4
+
 
 class Replay:
     """A ring of [time, copy], in which all groups' agents of one step stay together."""
@@ -47,11 +49,22 @@ class Replay:
             sums = accumulate(rewards, lambda g, r: r + gamma * g, initial=float(rest[copy, slot]))
             returns[rows, copy, slot] = returns.new_tensor([*sums][1:])
 
-    def draw(self, size: int) -> tuple[Tensor, Tensor]:
-        """Random times and copies."""
-        device = self.tables["ended"].device
-        times = self.written - 1 - torch.randint(len(self) // self.copies, (size,), device=device)
-        return times, torch.randint(self.copies, (size,), device=device)
+    def draw(self, size: int, favour: float = 0) -> tuple[Tensor, Tensor]:
+        """Random times and copies.
+
+        A step in which an agent has more options than usual is 1 + `favour` times as likely.
+        """
+        device, drawn = self.tables["ended"].device, size * (_CANDIDATES if favour else 1)
+        times = self.written - 1 - torch.randint(len(self) // self.copies, (drawn,), device=device)
+        copies = torch.randint(self.copies, (drawn,), device=device)
+        if not favour:
+            return times, copies
+        rows = times % self.length * self.copies + copies
+        masks = (name for name in self.tables if name.endswith(".allowed"))
+        counts = torch.cat([self._take(name, rows).sum(-1) for name in masks], -1)
+        rare = (counts > counts.float().mean(0)).any(-1)
+        kept = torch.multinomial(1.0 + favour * rare, size)
+        return times[kept], copies[kept]
 
     def returns(self, group: str, times: Tensor, copies: Tensor) -> Tensor:
         return self._take(f"{group}.returns", times % self.length * self.copies + copies)
