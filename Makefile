@@ -29,6 +29,7 @@ bench: setup
 	$(BIN)/python benchmarks/soccer.py
 	$(BIN)/python benchmarks/racing.py
 	$(BIN)/python benchmarks/recording.py
+	$(BIN)/python benchmarks/studies.py
 	$(BIN)/python benchmarks/learning.py
 
 # The README's. The arguments are the file's name, the run's options and the video's.

@@ -17,6 +17,7 @@ import numpy as np
 from learning_tasks import CRASH_ENDS, TASKS
 
 import madsim
+from madsim.runs.batches import play
 from madsim.scenario.loading import load
 
 ROOT = Path(__file__).parent.parent
@@ -37,21 +38,21 @@ def jobs():
 
 
 def score(name, task, player):
-    from madsim_agents.learners.common.evaluation import play
-
     if isinstance(player, list):
         command = [sys.executable, "-m", "madsim", "train", task.scenario, *player]
         if not (RUNS / name / "summary.json").exists():
             subprocess.run([*command, "--out", RUNS / name, "--resume"], check=True)
         player = RUNS / name
     scenario = load(task.scenario, (task.seats or {}) | {task.group: player}, task.overrides)
-    episodes = play(scenario, FRESH_SEED, task.episodes)
+    episodes = [each.metrics for each in play(scenario, FRESH_SEED, task.episodes)]
     taught = load(task.scenario, training=True)
     for lesson in taught.plan.training.tasks if (RUNS / name / "tasks").exists() else ():
         goal = taught.plan.training.tasks[lesson]
         played = play(load(RUNS / name / f"tasks/{lesson}.yaml"), FRESH_SEED, task.episodes)
         for episode, each in zip(episodes, played):
-            episode[f"task:{lesson}"] = each[goal.metric or f"{task.group}.return"] / goal.best
+            episode[f"task:{lesson}"] = (
+                each.metrics[goal.metric or f"{task.group}.return"] / goal.best
+            )
     RUNS.mkdir(parents=True, exist_ok=True)
     (RUNS / f"{name}.json").write_text(json.dumps(episodes))
 

@@ -42,6 +42,36 @@ def cli():
     return run
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page in Chromium. It must ask for nothing else, and complain of nothing."""
+    page, trouble, visited = browser.new_page(), [], []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda asked: asked.url in visited or trouble.append(asked.url))
+
+    def opened(file):
+        visited.append(Path(file).resolve().as_uri())
+        page.goto(visited[-1])
+        return page
+
+    yield opened
+    page.close()
+    assert trouble == []
+
+
 @pytest.fixture(scope="session")
 def town_files(tmp_path_factory):
     return write_town(tmp_path_factory.mktemp("town"))

@@ -18,6 +18,7 @@ from madsim.wire.protocol import DEFAULT_ADDRESS
 from madsim.worlds.racing.spec import Cars, Racing, Start
 from madsim.worlds.soccer.spec import Soccer
 from madsim.worlds.traffic import spec
+from madsim_agents.studies.schema import Study
 from madsim_server import requests
 from serving import serve
 from support import ROOT, needs_torcs
@@ -51,7 +52,8 @@ def test_the_examples_run(page, town, server):
     for language, code in blocks(page):
         if file := re.match(r"# (\S+\.\w+)\n", code):
             Path(file[1]).write_text(code)
-            language, code = "bash", f"madsim check {file[1]}" if language == "yaml" else "true"
+            scenario = language == "yaml" and page.stem != "studies"
+            language, code = "bash", f"madsim check {file[1]}" if scenario else "true"
         code = code.replace(DEFAULT_ADDRESS, server.address)
         command = {"python": [sys.executable, "-c"], "bash": ["bash", "-ec"]}[language]
         done = subprocess.run(
@@ -75,6 +77,7 @@ def test_every_key_and_name_is_documented():
     text = "".join(page.read_text() for page in PAGES)
     world = spec.Traffic(kind="sumo")
     models = [
+        Study,
         Plan,
         Record,
         Training,

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from madsim.cli import (
+    bench,
     check,
     doctor,
     install,
@@ -32,6 +33,7 @@ app = typer.Typer(
 app.command("run")(run.command)
 app.command("view")(view.command)
 app.command("train")(train.command)
+app.command("bench")(bench.command)
 app.command("list")(listing.command)
 app.command("check")(check.command)
 app.command("new")(new.command)

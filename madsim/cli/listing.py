@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from madsim.worlds.interface import WorldSpec
 
 Entries = dict[str, dict[str, Any]]
-TOPICS = "scenarios, behaviours, terms, learners, worlds, signals, actions, metrics or choices"
+TOPICS = (
+    "scenarios, studies, behaviours, terms, learners, worlds, signals, actions, metrics or choices"
+)
 
 
 def command(
@@ -33,7 +35,7 @@ def command(
     elif topic in NAMED:
         entries = NAMED[topic]()
         if name is not None and name not in entries:
-            raise UsageError(unknown(topic[:-1], name, entries))
+            raise UsageError(unknown(_singular(topic), name, entries))
         entries = entries if name is None else {name: entries[name]}
     else:
         raise UsageError(unknown("topic", topic, [*NAMED, *OF_A_WORLD]))
@@ -42,8 +44,12 @@ def command(
         return
     fields = [field for field in next(iter(entries.values()), {}) if field != "settings"]
     has_settings = any("settings" in entry for entry in entries.values())
-    headers = [topic[:-1], *["default"] * has_settings, *fields]
+    headers = [_singular(topic), *["default"] * has_settings, *fields]
     show_table(headers, (row for item in entries.items() for row in _rows(*item, fields)))
+
+
+def _singular(topic: str) -> str:
+    return topic.replace("ies", "ys")[:-1]
 
 
 def _rows(name: str, entry: dict[str, Any], fields: list[str]) -> Iterator[list[str]]:
@@ -68,6 +74,13 @@ def _scenarios() -> Entries:
         name: {"world": name_in(tree["world"]), "description": tree["description"]}
         for name, tree in trees.items()
     }
+
+
+def _studies() -> Entries:
+    from madsim.scenario.loading import shipped
+    from madsim_agents.studies.loading import load
+
+    return {name: {"description": load(name).study.description} for name in shipped(studies=True)}
 
 
 def _plugins(what: str) -> Entries:
@@ -112,6 +125,7 @@ def _described(quantities: Any, *fields: str) -> Entries:
 
 NAMED: dict[str, Callable[[], Entries]] = {
     "scenarios": _scenarios,
+    "studies": _studies,
     "behaviours": lambda: _plugins("behaviour"),
     "terms": lambda: _plugins("term"),
     "learners": lambda: _plugins("learner"),

@@ -45,6 +45,15 @@ def controlled(scenario: Scenario, control: Control) -> dict[str, Share]:
     return shares
 
 
+def seat_names(shares: Mapping[str, Share]) -> list[str]:
+    """Whole groups, or single agents."""
+    return [
+        seat
+        for group, share in shares.items()
+        for seat in [f"{group}_{serial}" for serial in share.only or ()] or [group]
+    ]
+
+
 class Game:
     def __init__(self, scenario: Scenario, copies: range = range(1)) -> None:
         self.simulation = simulation = Simulation(scenario, copies)

@@ -101,9 +101,6 @@ class VectorEnv:
         """The seconds in a tick, once it has been reset."""
         return self._shards[0].game.simulation.frame.dt
 
-    def metric_names(self) -> list[str]:
-        return list(self._shards[0].game.simulation.metrics())
-
     def reset(self, seed: int | None = None) -> tuple[dict[str, Array], Infos]:
         first, *others = (shard.game for shard in self._shards)
         first.reset(seed)

@@ -1,11 +1,12 @@
 """The folder that a run leaves. Its summary is written last, so one without it is partial."""
 
+import fcntl
 import io
 import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,25 @@ def claimed(out: str | Path | None) -> Iterator[Path | None]:
                 shutil.rmtree(folder / SCENES, ignore_errors=True)
                 for name in RECORDING, VERSIONS, SCENARIO:
                     (folder / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path, work: str) -> Iterator[None]:
+    """Keeps out any other process, for work that can be resumed."""
+    with ExitStack() as opened:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            opened.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError(f"another process is {work} in {folder}") from None
+        except OSError as error:
+            raise UsageError(f"cannot write a run to {folder}: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                folder.rmdir()  # only if it never got going
 
 
 def describe(folder: Path, about: About, seed: int) -> None:

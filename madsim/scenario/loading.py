@@ -21,9 +21,9 @@ Changes = Mapping[str, Any] | None
 
 
 @cache
-def shipped() -> dict[str, Path]:
-    folder = Path(str(files("madsim_scenarios")))
-    return {file.stem: file for file in sorted(folder.glob("*/*.yaml"), key=lambda f: f.stem)}
+def shipped(studies: bool = False) -> dict[str, Path]:
+    found = sorted(Path(str(files("madsim_scenarios"))).glob("*/*.yaml"), key=lambda f: f.stem)
+    return {file.stem: file for file in found if (file.parent.name == "studies") == studies}
 
 
 def load(
@@ -48,7 +48,7 @@ def load(
     for who, behaviour in (seats or {}).items():
         seat = locate(who, f"{name}, seats")
         tree = replaced(tree, ("seats", seat), locate(behaviour, f"{name}, seats"))
-    _check_version(tree, name)
+    check_version(tree, name)
     return Scenario(name, tree)
 
 
@@ -121,7 +121,7 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
         raise ScenarioError(
             f"{source}: a scenario is a YAML map such as `world: sumo`, but {found}"
         )
-    _check_version(tree, source)
+    check_version(tree, source)
     if "extends" in tree:
         if not isinstance(tree["extends"], str):
             raise error_at(tree, ["extends"], "expected one scenario's name or file", source)
@@ -134,9 +134,11 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
     return result
 
 
-def _check_version(tree: dict[str, Any], source: str) -> None:
-    version = tree.get("version", VERSION)
-    if version != VERSION:
-        message = f"this madsim reads scenario version {VERSION}, not {version!r:.20}"
-        newer = isinstance(version, int) and version > VERSION
+def check_version(
+    tree: dict[str, Any], source: str, what: str = "scenario", ours: int = VERSION
+) -> None:
+    version = tree.get("version", ours)
+    if version != ours:
+        message = f"this madsim reads {what} version {ours}, not {version!r:.20}"
+        newer = isinstance(version, int) and version > ours
         raise error_at(tree, ["version"], message + "; upgrade madsim" * newer, source)

@@ -120,7 +120,7 @@ def _world(info: ValidationInfo) -> WorldSpec:
     return spec
 
 
-def _checked(target: Callable[..., Any], settings: dict[str, Any]) -> Settings:
+def checked_settings(target: Callable[..., Any], settings: dict[str, Any]) -> Settings:
     try:
         model = settings_model(target)
     except Exception as error:
@@ -153,7 +153,7 @@ def _behaviour(value: Any, info: ValidationInfo) -> Reference:
             raise Mistake("an instance takes no further settings; give its class instead")
         settings = {k: v for k, v in vars(target).items() if k in settings_model(cls).model_fields}
         name = plugins.name_of(cls, whole=len(settings) == len(vars(target)))
-    return Reference(name or plugins.name_of(cls), target, _checked(cls, settings))
+    return Reference(name or plugins.name_of(cls), target, checked_settings(cls, settings))
 
 
 _BEHAVIOURS: TypeAdapter[Any] = TypeAdapter(list[Annotated[Any, PlainValidator(_behaviour)]])
@@ -185,7 +185,9 @@ def _term(value: Any, info: ValidationInfo, options: type[Settings] = Settings) 
         raise Mistake(f"{kind!r} is neither a signal nor a function")
     if "signal" in settings and str(settings["signal"]) not in signals:
         raise Mistake(unknown("signal", settings["signal"], signals), "signal")
-    return Reference(name or plugins.name_of(target), target, _checked(target, settings), chosen)
+    return Reference(
+        name or plugins.name_of(target), target, checked_settings(target, settings), chosen
+    )
 
 
 def _named_terms(options: type[Settings]) -> Callable[[Any, ValidationInfo], Any]:

@@ -1,12 +1,11 @@
 """A checked scenario, from which each episode's plan is drawn."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 
-from madsim.errors import ScenarioError
 from madsim.scenario.distributions import Distribution, distributions_in
 from madsim.scenario.schema import Plan, plan_of, seat_of, world_spec
 from madsim.scenario.trees import error_at, replaced, value_at
@@ -110,23 +109,24 @@ class Scenario:
         with self.blaming():
             return plan_of(tree, world)
 
-    @contextmanager
-    def blaming(self, *keys: Key) -> Iterator[None]:
-        """Turn a mistake found under `keys` into an error that says where it was written."""
-        try:
-            yield
-        except Mistake as mistake:
-            raise self._error([*keys, *mistake.keys], str(mistake)) from mistake.__cause__
-        except ValidationError as invalid:
-            first = invalid.errors()[0]
-            where = [*keys, *(key for key in first["loc"] if key != "[key]")]
-            cause = first.get("ctx", {}).get("error")
-            if isinstance(cause, Mistake):
-                raise self._error([*where, *cause.keys], str(cause)) from cause.__cause__
-            raise self._error(where, _explained(first)) from None
+    def blaming(self, *keys: Key) -> AbstractContextManager[None]:
+        return blaming(self.tree, self.name, *keys)
 
-    def _error(self, keys: Sequence[Key], message: str) -> ScenarioError:
-        return error_at(self.tree, keys, message, self.name)
+
+@contextmanager
+def blaming(tree: Any, source: str, *keys: Key) -> Iterator[None]:
+    """Turn a mistake found under `keys` into an error that says where it was written."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise error_at(tree, [*keys, *mistake.keys], str(mistake), source) from mistake.__cause__
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        where = [*keys, *(key for key in first["loc"] if key != "[key]")]
+        cause = first.get("ctx", {}).get("error")
+        if isinstance(cause, Mistake):
+            raise error_at(tree, [*where, *cause.keys], str(cause), source) from cause.__cause__
+        raise error_at(tree, where, _explained(first), source) from None
 
 
 def _explained(error: Any) -> str:

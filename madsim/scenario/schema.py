@@ -158,6 +158,10 @@ class Plan(Settings):
                     f"{term.kind} is a vector, where one number is needed", "groups", name
                 )
 
+    def metric_names(self) -> list[str]:
+        common = [*self.world.metrics(), *self.metrics]
+        return common + [f"{group}.{name}" for group in self.groups for name in ("return", *common)]
+
     def lineups(self) -> Iterable[Lineup]:
         for group in self.groups.values():
             yield group.behaviour

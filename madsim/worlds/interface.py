@@ -1,7 +1,7 @@
 """What a simulator implements to become a world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -98,6 +98,10 @@ class WorldSpec(Settings):
     def fitted(self, groups: Mapping[str, Any]) -> Self:
         """This world for these groups, where the sizes of its signals depend on them."""
         return self
+
+    def files(self) -> Iterable[Path]:
+        """Input files that the settings name only through other files."""
+        return ()
 
     def fragile(self) -> bool:
         """Whether these settings could crash the simulator, which then gets its own process."""

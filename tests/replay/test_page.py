@@ -1,16 +1,13 @@
 """The replay, in real Chromium."""
 
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import madsim
 from madsim.view import replay
 from support import needs_torcs, ring, spy
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 
 _COLOURED = """(canvas, rgb) => {
   const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
@@ -23,31 +20,15 @@ _COLOURED = """(canvas, rgb) => {
 BLUE, ORANGE = [0x00, 0x72, 0xB2], [0xE4, 0x57, 0x2E]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-
-
 @pytest.fixture
-def show(browser):
-    """Opens the page of some runs. It must ask for nothing else, and complain of nothing."""
-    page, trouble, file = browser.new_page(), [], Path("replay.html").resolve()
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda asked: asked.url == file.as_uri() or trouble.append(asked.url))
-
+def show(visit):
     def opened(*folders):
-        replay.write_replay(list(map(madsim.load_run, folders)), file)
-        page.goto(file.as_uri())
+        replay.write_replay(list(map(madsim.load_run, folders)), Path("replay.html"))
+        page = visit("replay.html")
         page.wait_for_selector("body[data-ready]")
         return page
 
-    yield opened
-    page.close()
-    assert trouble == []
+    return opened
 
 
 def scrub(page, seconds):

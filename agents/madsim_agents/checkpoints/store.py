@@ -15,6 +15,8 @@ from madsim.runs.folder import read_json, write_json, written_whole
 
 VERSION = 1
 FOLDER = "checkpoints"
+TASK, WORST_TASK = "task:", "worst_task"
+"""The metrics of a curriculum."""
 Which = Literal["best", "latest"]
 
 

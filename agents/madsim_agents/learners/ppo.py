@@ -58,7 +58,8 @@ class PPO(Learner):
                 fall = (self.last_noise / self.noise) ** min(self.progress / 0.75, 1)
                 for team in self.teams.values():
                     team.log_deviation.fill_(math.log(self.noise * fall))
-            for _ in range(max(int(min(self.rollout, self.budget / 4)) // arena.copies, 1)):
+            left = self.budget - arena.steps + arena.copies - 1
+            for _ in range(max(int(min(self.rollout, self.budget / 4, left)) // arena.copies, 1)):
                 steps.append(
                     arena.step({g: t.explore(arena.views[g]) for g, t in self.teams.items()})
                 )

@@ -16,6 +16,7 @@ from madsim.settings import File, OneOrMore, Settings
 
 SUMO_DEFAULT_SEED = 23423
 MAX_INCLUDES = 10
+INPUTS = "net-file", "route-files", "additional-files", "weight-files", "load-state"
 SYNONYMS = {
     "b": "begin",
     "n": "net-file",
@@ -69,7 +70,7 @@ class Files(Settings):
         return {}
 
     def paths(self, option: str) -> list[Path]:
-        return self.options()[option]
+        return self.options().get(option, [])
 
     def title(self) -> str:
         return str(self.net)
@@ -93,6 +94,7 @@ class Demand:
     """Each type or distribution of types, with the members of the latter."""
     vehicles: set[str] = field(default_factory=set)
     """Vehicles, trips and flows."""
+    included: list[Path] = field(default_factory=list)
 
 
 def scenario_of(file: Path) -> dict[str, Any]:
@@ -100,6 +102,11 @@ def scenario_of(file: Path) -> dict[str, Any]:
     seed = Config(kind="config", file=file).declared().get("seed", "")
     world = {"kind": "sumo", "network": file}
     return {"world": world, "seed": int(seed) if seed.isdecimal() else SUMO_DEFAULT_SEED}
+
+
+def inputs_of(network: Config | Files) -> list[Path]:
+    named = [path for option in INPUTS for path in network.paths(option)]
+    return named + demand_of(network).included
 
 
 def demand_of(network: Config | Files) -> Demand:
@@ -124,7 +131,8 @@ def _scanned(files: Iterable[Path], demand: Demand, depth: int) -> Demand:
                 inner = {member.get("id", "") for member in element.iter("vType")}
                 demand.types[name] = inner | set(element.get("vTypes", "").split())
             elif element.tag == "include" and depth < MAX_INCLUDES:
-                _scanned([file.parent / element.get("href", "")], demand, depth + 1)
+                demand.included.append(file.parent / element.get("href", ""))
+                _scanned(demand.included[-1:], demand, depth + 1)
             if element.tag != "vType":
                 element.clear()
     return demand

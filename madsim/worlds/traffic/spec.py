@@ -13,7 +13,7 @@ from madsim.settings import Mistake, Settings
 from madsim.worlds.frame import Frame
 from madsim.worlds.interface import Members, World, WorldSpec
 from madsim.worlds.traffic import catalogue, connection
-from madsim.worlds.traffic.files import Config, Files, Running, demand_of
+from madsim.worlds.traffic.files import Config, Files, Running, demand_of, inputs_of
 from madsim.worlds.traffic.generated import (
     FigureEight,
     Generated,
@@ -173,6 +173,9 @@ class Traffic(WorldSpec):
 
     def default_steps(self) -> int | None:
         return 3000 if self.generated else None
+
+    def files(self) -> list[Path]:
+        return inputs_of(self.network) if isinstance(self.network, Config | Files) else []
 
     def fragile(self) -> bool:
         unusual = self.vehicle and self.vehicle.emission_class != Vehicle().emission_class

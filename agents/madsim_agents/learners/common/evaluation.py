@@ -1,69 +1,72 @@
 """Scores checkpoints on episodes that training never meets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from madsim.errors import unknown
 from madsim.randomness import mix, stream
+from madsim.runs.batches import play, usual_episodes
 from madsim.runs.result import means
 from madsim.scenario.loading import load
 from madsim.scenario.scenario import Scenario
 from madsim.settings import Mistake
 from madsim.simulation.ledger import Metrics
-from madsim.simulation.loop import Simulation, can_batch
-from madsim_agents.checkpoints.store import Evaluation
+from madsim_agents.checkpoints.store import TASK, WORST_TASK, Evaluation
 from madsim_agents.learners.common.setup import Setup
 
-BATCHED_EPISODES, SEPARATE_EPISODES = 32, 2
-TASK, WORST_TASK = "task:", "worst_task"
 
+class Validation(NamedTuple):
+    """Episodes on which to evaluate, in place of some of the training scenario's."""
 
-def play(scenario: Scenario, seed: int, episodes: int) -> list[Metrics]:
-    """Each episode's metrics. They run side by side where the world can."""
-    copies = min(episodes, scenario.plan.world.max_copies) if can_batch(scenario) else 1
-    played: list[Metrics] = []
-    with Simulation(scenario, range(copies)) as simulation:
-        while len(played) < episodes:
-            simulation.reset(None if played else seed)
-            while not simulation.finished:
-                simulation.tick()
-            played.extend(simulation.books(simulation.all_copies).values())
-    return played[:episodes]
+    scenario: Scenario
+    seed: int
+    episodes: int
+    score: str | None
+    """In place of the group's return."""
 
 
 class Examiner:
     """A curriculum is scored on each task, as a share of its best. Its metrics are the last's."""
 
-    def __init__(self, setup: Setup, folder: Path, metrics: Mapping[str, list[str]]) -> None:
-        """Takes the names of the metrics by task, which is '' where there is none."""
-        self.setup, self.folder, plan = setup, folder, setup.scenario.plan.training
-        usual = BATCHED_EPISODES if can_batch(setup.scenario) else SEPARATE_EPISODES
-        self.episodes, own = plan.episodes or usual, f"{setup.groups[0]}.return"
+    def __init__(self, setup: Setup, folder: Path, validation: Validation | None) -> None:
+        self.setup, self.folder, self.validation = setup, folder, validation
+        plan, own = setup.scenario.plan.training, f"{setup.groups[0]}.return"
+        self.episodes = plan.episodes or usual_episodes(setup.scenario)
         self.goals = {t: (plan.tasks[t].metric or own, plan.tasks[t].best) for t in setup.tasks}
         for task, (metric, _) in self.goals.items():
             with setup.scenario.blaming("training", "tasks", task, "metric"):
-                _require(metric, metrics[task])
+                _require(metric, setup.tasks[task].plan.metric_names())
         # Groups that learn together may be rivals, so that no one return says which time was best.
-        alone = own if len(setup.groups) == 1 and not setup.learner.last_is_best else None
-        self.score = plan.score or (WORST_TASK if setup.tasks else alone)
+        alone = len(setup.groups) == 1 and not setup.learner.last_is_best
+        usual = (validation and validation.score) or own
+        self.score = plan.score or (WORST_TASK if setup.tasks else usual if alone else None)
+        judged = validation.scenario if validation else [setup.scenario, *setup.tasks.values()][-1]
         with setup.scenario.blaming("training", "score"):
             shares = [WORST_TASK, *(TASK + task for task in setup.tasks)] if setup.tasks else []
             if self.score:
-                _require(self.score.removeprefix("-"), [*list(metrics.values())[-1], *shares])
+                _require(self.score.removeprefix("-"), [*judged.plan.metric_names(), *shares])
 
     def examine(self, steps: int, seconds: float, trained: str | None) -> Evaluation:
         seed, shares = mix(self.setup.resolved["seed"], stream("evaluation")), {}
-        latest = {"kind": "checkpoint", "folder": self.folder, "which": "latest"}
-        for task, scenario in (self.setup.tasks or {"": self.setup.scenario}).items():
-            seats = dict.fromkeys(self.setup.seats, latest | {"task": task or None})
-            metrics = means(play(load(scenario, seats), seed, self.episodes))
-            if task:
-                metric, best = self.goals[task]
-                shares[TASK + task] = (metrics[metric] or 0) / best
+        for task, (metric, best) in self.goals.items():
+            metrics = self._played(self.setup.tasks[task], seed, self.episodes, task)
+            shares[TASK + task] = (metrics[metric] or 0) / best
+        if given := self.validation:
+            metrics = self._played(given.scenario, given.seed, given.episodes)
+        elif not shares:
+            metrics = self._played(self.setup.scenario, seed, self.episodes)
         if shares:
             metrics |= shares | {WORST_TASK: min(shares.values())}
         score = metrics[self.score.removeprefix("-")] if self.score else None
         return Evaluation(steps=steps, seconds=seconds, score=score, metrics=metrics, task=trained)
+
+    def _played(
+        self, scenario: Scenario, seed: int, episodes: int, task: str | None = None
+    ) -> Metrics:
+        latest = {"kind": "checkpoint", "folder": self.folder, "which": "latest", "task": task}
+        seated = load(scenario, dict.fromkeys(self.setup.seats, latest))
+        return means([episode.metrics for episode in play(seated, seed, episodes)])
 
     def best(self, evaluations: Sequence[Evaluation]) -> Evaluation:
         """The latest of equals."""

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic_core import to_jsonable_python
 
 from madsim import plugins
-from madsim.envs.game import controlled
+from madsim.envs.game import controlled, seat_names
 from madsim.errors import ScenarioError, unknown
 from madsim.scenario.loading import Changes, Source, load, tasks_of
 from madsim.scenario.references import split_kind
@@ -63,11 +63,7 @@ class Setup:
             if group in each.plan.groups and not each.plan.groups[group].reward:
                 where = f" in the task {task}" * bool(task)
                 raise ScenarioError(f"{scenario.name}: {group} has no reward to learn from{where}")
-        learning = [
-            seat
-            for group, share in shares.items()
-            for seat in [f"{group}_{serial}" for serial in share.only or ()] or [group]
-        ]
+        learning = seat_names(shares)
         base, training = scenario.resolved(), plan.training.model_dump(exclude={"changes"})
         for task, variant in variants.items():  # so that their paths are absolute too
             training["tasks"][task]["overrides"] = overrides_between(base, variant.resolved())

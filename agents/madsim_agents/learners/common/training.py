@@ -1,11 +1,9 @@
 """`madsim train`: a learner's loop, with its evaluations, logs and checkpoints."""
 
-import fcntl
 import math
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,7 @@ from madsim.scenario.loading import Changes, Source
 from madsim.simulation.loop import can_batch
 from madsim_agents.checkpoints import store
 from madsim_agents.learners.common.arena import Arena
-from madsim_agents.learners.common.evaluation import Examiner
+from madsim_agents.learners.common.evaluation import Examiner, Validation
 from madsim_agents.learners.common.journal import Journal, Status
 from madsim_agents.learners.common.keeper import Keeper
 from madsim_agents.learners.common.networks import limited
@@ -53,6 +51,7 @@ def train(
     seats: Changes = None,
     overrides: Changes = None,
     resume: bool = False,
+    validation: Validation | None = None,
     progress: Callable[[Status], None] | None = None,
 ) -> Outcome:
     """Train the `control` seats, and leave in `out` a behaviour that plays them."""
@@ -74,9 +73,10 @@ def train(
         if (folder / name).exists():
             raise UsageError(f"{folder} already holds {name}; choose another folder")
     stored = stored if stored and stored.steps else None
-    with _locked(folder), _own_torch(setup.scenario.plan.training.threads), ExitStack() as opened:
+    threads = setup.scenario.plan.training.threads
+    with files.locked(folder, "training"), _own_torch(threads), ExitStack() as opened:
         try:
-            return _Training(setup, folder, stored, progress, opened).run()
+            return _Training(setup, folder, stored, validation, progress, opened).run()
         except (MadsimError, OSError):
             raise
         except Exception as error:
@@ -86,7 +86,7 @@ def train(
 class _Training:
     def __init__(
         self, setup: Setup, folder: Path, stored: store.Manifest | None,
-        progress: Callable[[Status], None] | None, opened: ExitStack,
+        validation: Validation | None, progress: Callable[[Status], None] | None, opened: ExitStack,
     ) -> None:  # fmt: skip
         self.began = time.monotonic() - (stored.seconds if stored else 0)
         self.setup, self.folder, scenario = setup, folder, setup.scenario
@@ -101,7 +101,7 @@ class _Training:
         device = _device(plan.device)
         self.arena = TaskArena(envs, seed, device) if setup.tasks else Arena(envs[""], seed, device)
         self.arena.tally = store.Tally() if plan.tally else None
-        self.examiner = Examiner(setup, folder, {t: env.metric_names() for t, env in envs.items()})
+        self.examiner = Examiner(setup, folder, validation)
         torch.manual_seed(seed)
         budget = plan.steps or (math.inf if plan.minutes else DEFAULT_STEPS)
         self.learner = setup.learner.made(setup.settings, self.arena, budget)
@@ -222,21 +222,3 @@ def _own_torch(threads: int) -> Iterator[None]:
             yield
     finally:
         torch.set_flush_denormal(False)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    with ExitStack() as opened:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            opened.callback(os.close, handle := os.open(folder, os.O_RDONLY))
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UsageError(f"another process is training in {folder}") from None
-        except OSError as error:
-            raise UsageError(f"cannot write a run to {folder}: {error.strerror}") from None
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                folder.rmdir()  # only if it never got going

@@ -1,0 +1,54 @@
+"""What a study is made of. Cells that would give the same result share a job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from madsim.randomness import stream
+from madsim_agents.studies.sources import Piece
+
+VALIDATION, TEST = stream("validation"), stream("test")
+"""Mixed with a seed, each gives its own episodes."""
+
+Point = dict[str, Any]
+
+
+class Job(NamedTuple):
+    key: str
+    order: dict[str, Any]
+    files: frozenset[Path]
+    after: str | None = None
+    """The key of the job whose checkpoint it plays."""
+
+
+class Cell(NamedTuple):
+    stage: Literal["train", "validate", "test"]
+    scenario: str
+    contender: str
+    point: Point
+    settings: Point
+    """Those of its contender's `try`."""
+    seed: int
+    job: Job
+
+
+class Candidate(NamedTuple):
+    """A contender with one choice of settings."""
+
+    settings: Point
+    fits: list[Cell]
+    """By seed, what gives its validation score. A lone behaviour needs none."""
+    behaviour: Piece | None
+    """None for a learner."""
+    takes_tasks: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One contender at one point of the study's own grid."""
+
+    contender: str
+    point: Point
+    candidates: list[Candidate]
+    conditions: list[tuple[Point, Piece]]
+    """Those of the test."""

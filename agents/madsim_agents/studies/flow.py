@@ -1,0 +1,44 @@
+"""The measures of the study `flow-smoothing`."""
+
+from typing import Any
+
+import numpy as np
+
+from madsim.arrays import Floats
+from madsim_agents.studies.readings import Readings
+
+MPG = 3785.411784 / 1609.344
+"""At one metre a millilitre."""
+HUMANS = "human", "aggressive"
+
+
+def on_road(cars: Any, signal: str) -> Floats:
+    """The terms leave out a car in the tick of its arrival, as the world's own metrics do."""
+    return getattr(cars, signal) * cars.on_road
+
+
+def burning(cars: Any) -> Floats:
+    return (cars.fuel > 0) * cars.on_road
+
+
+def instant_mpg(cars: Any) -> Floats:
+    return MPG * cars.speed / np.where(burning(cars), cars.fuel, np.inf)
+
+
+def human_mpg(readings: Readings) -> Floats:
+    """Distance over fuel."""
+    return MPG * _of_humans(readings, "speed_sum") / _of_humans(readings, "fuel_sum")
+
+
+def human_instant_mpg(readings: Readings) -> Floats:
+    """The mean over the moments at which a car burns fuel."""
+    return _of_humans(readings, "instant_mpg_sum") / _of_humans(readings, "burning")
+
+
+def induced_demand(readings: Readings, elasticity: float = 0.64) -> Floats:
+    """The further travel that a gain in speed over the reference would draw, in per cent."""
+    return 100 * elasticity * (readings["mean_speed"] / readings.reference["mean_speed"] - 1)
+
+
+def _of_humans(readings: Readings, metric: str) -> Floats:
+    return np.nansum([readings[f"{group}.{metric}"] for group in HUMANS], 0)

@@ -1,0 +1,257 @@
+"""A study as cells. Each has a job, whose key says all that its result depends on."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from madsim.envs.game import controlled, seat_names
+from madsim.errors import ScenarioError, unknown
+from madsim.randomness import mix
+from madsim.runs.batches import usual_episodes
+from madsim.scenario.loading import load, shipped, tasks_of
+from madsim.scenario.scenario import Scenario
+from madsim.settings import Located, Mistake, absolute
+from madsim_agents.checkpoints.store import TASK
+from madsim_agents.studies.cells import TEST, VALIDATION, Candidate, Cell, Job, Point, Trial
+from madsim_agents.studies.loading import Loaded
+from madsim_agents.studies.readings import Derived, Readings, derived_of
+from madsim_agents.studies.schema import SCRIPTED, TRY, Grid, Validation, for_scenario, points
+from madsim_agents.studies.sources import Piece, Sources, digest_of
+
+MAX_CELLS = 100_000
+TALLIED = "training."
+_GRID: TypeAdapter[Grid] = TypeAdapter(Grid)
+
+
+class Plan:
+    def __init__(self, loaded: Loaded) -> None:
+        self.loaded, self.study, self.sources = loaded, loaded.study, Sources()
+        study = self.study
+        self.tries = {
+            name: self._tries(key, name, given)
+            for key, named in (("learners", study.learners), ("behaviours", study.fixed))
+            for name, given in named.items()
+        }
+        fits = sum(_size(grid) for grid in self.tries.values() if grid or study.learners)
+        cells = len(study.scenarios) * _size(study.grid) * len(study.seeds)
+        cells *= fits + len(self.tries) * _size(study.test.grid)
+        if cells > MAX_CELLS:
+            raise ScenarioError(f"{loaded.source}: {cells:,} cells; the limit is {MAX_CELLS:,}")
+        self.derived: dict[str, Derived] = {}
+        for name, given in study.derived.items():
+            with loaded.blaming("derived", name):
+                self.derived[name] = derived_of(given)
+        self.extra = self.sources.piece([*self._files()])
+        self.sections = [Section(self, name) for name in study.scenarios]
+
+    def job(self, call: str, seed: int, *pieces: Piece, after: Job | None = None) -> Job:
+        key = digest_of(call, seed, [p.digest for p in (self.extra, *pieces)], after and after.key)
+        order = {"call": call, "seed": seed}
+        for piece in pieces:
+            order |= piece.tree
+        files = self.extra.files.union(*(p.files for p in pieces), after.files if after else ())
+        return Job(key, order, files, after and after.key)
+
+    def _tries(self, key: str, name: str, given: Any) -> Grid:
+        with self.loaded.blaming(key, name, TRY):
+            return _GRID.validate_python(given.get(TRY, {}) if isinstance(given, dict) else {})
+
+    def _files(self) -> Iterator[str]:
+        for number, written in enumerate(self.study.files):
+            with self.loaded.blaming("files", number):
+                path = _existing(written, "file or folder")
+            yield str(path)
+
+
+class Section:
+    """One of the study's scenarios."""
+
+    def __init__(self, plan: Plan, name: str) -> None:
+        self.plan, self.name, self.sources = plan, name, plan.sources
+        self.study = study = plan.study
+        self.entry = entry = study.scenarios[name]
+        with plan.loaded.blaming("scenarios", name):
+            source = _source(entry.scenario)
+        control = entry.control or study.control
+        overrides = _stacked(
+            study.overrides, entry.overrides, {"control": control} if control else {}
+        )
+        given = source, study.seats | entry.seats, overrides
+        self.base = load(*given)
+        self.taught = load(*given, training=True) if study.learners or self._asks_tasks else None
+        self.steps = for_scenario(study.steps, name)
+
+        first = load(self.base, None, _stacked(points(study.axes)[0], study.test.overrides))
+        shares = controlled(first, None)
+        self.seats, self.usual = seat_names(shares), f"{next(iter(shares))}.return"
+        self.signed = entry.metric or study.metric or self.usual
+        self.metric = self.signed.removeprefix("-")
+        self.sign = -1 if self.signed.startswith("-") else 1
+        self.metrics = list(dict.fromkeys([self.metric, *study.metrics, *entry.metrics]))
+        self._check_metrics(first)
+        self.units = {name: metric.unit for name, metric in first.plan.world.metrics().items()}
+        self.caveats = list(first.plan.world.caveats.values())
+
+        self.behaviours = {
+            name: [(p, self._behaviour(first, name, given, p)) for p in points(plan.tries[name])]
+            for name, given in study.fixed.items()
+        }
+        self.trials: dict[str, list[Trial]] = {name: [] for name in plan.tries}
+        for point in points(study.grid):
+            for trial in self._trials(point):
+                self.trials[trial.contender].append(trial)
+
+    def tests(self, trial: Trial, chosen: Candidate) -> Iterator[Cell]:
+        """By condition, and then by seed."""
+        cued = Piece({"cued": chosen.takes_tasks}, "", frozenset())
+        for point, condition in trial.conditions:
+            for number, seed in enumerate(self.study.seeds):
+                after = None if chosen.behaviour else chosen.fits[number].job
+                pieces = condition, chosen.behaviour or cued
+                job = self.plan.job("play", mix(seed, TEST), *pieces, after=after)
+                yield Cell("test", self.name, trial.contender, point, chosen.settings, seed, job)
+
+    @property
+    def _asks_tasks(self) -> bool:
+        return any(name.startswith(TASK) for name in (*self.study.metrics, *self.entry.metrics))
+
+    def _check_metrics(self, scenario: Scenario) -> None:
+        own, derived = scenario.plan.metric_names(), self.plan.derived
+        tasks = [TASK + name for name in self.taught.plan.training.tasks] if self.taught else []
+        shown = [*own, *derived, *tasks, *(TALLIED + name for name in own)]
+        for name in self.metrics:
+            known = [*own, *derived] if name == self.metric else shown
+            key = "metric" if name == self.metric else "metrics"
+            where = ("scenarios", self.name) * bool(getattr(self.entry, key))
+            with self.plan.loaded.blaming(*where, key):
+                if name not in known:
+                    raise Mistake(f"in {self.name}, {unknown('metric', name, known)}")
+        ones = Readings({name: [1.0] for name in (*own, *tasks)}, derived)
+        ones.reference = ones.means(derived=False)
+        for name in derived:
+            ones[name]
+
+    def _behaviour(self, scenario: Scenario, name: str, given: Any, settings: Point) -> Piece:
+        given = _with_settings(given, settings)
+        if given in (SCRIPTED, {"kind": SCRIPTED}):
+            return self.sources.piece({"behaviour": None})
+        seated = load(scenario, {_beside(who, name): given for who in self.seats})
+        return self.sources.piece({"behaviour": seated.resolved()["seats"][self.seats[0]]})
+
+    def _trials(self, point: Point) -> Iterator[Trial]:
+        study = self.study
+        conditions = [
+            (point | each, self._condition(study.test, point, each))
+            for each in points(study.test.grid)
+        ]
+        validation = cache(lambda: self._condition(study.validation, point))  # if anyone needs it
+        for name, given in study.learners.items():
+            tries = points(self.plan.tries[name])
+            tried = [self._learner(name, given, each, point, validation()) for each in tries]
+            yield Trial(name, point, tried, conditions)
+        for name, behaviours in self.behaviours.items():
+            tried, judged = [], study.learners or self.plan.tries[name]
+            for settings, piece in behaviours:
+                tried.append(candidate := Candidate(settings, [], piece))
+                for seed in study.seeds if judged else ():
+                    job = self.plan.job("play", mix(seed, VALIDATION), validation(), piece)
+                    cell = Cell("validate", self.name, name, point, settings, seed, job)
+                    candidate.fits.append(cell)
+            yield Trial(name, point, tried, conditions)
+
+    def _condition(self, stage: Validation, point: Point, tested: Point | None = None) -> Piece:
+        overrides = _stacked(point, stage.overrides, tested or {})
+        scenario = load(self.base, None, overrides)
+        tree = {
+            "name": Path(scenario.name).name,
+            "scenario": scenario.resolved(),
+            "seats": seat_names(controlled(scenario, None)),
+            "episodes": for_scenario(stage.episodes, self.name) or usual_episodes(scenario),
+        }
+        if tested is not None and self.taught and self._asks_tasks:
+            taught = load(self.taught, None, overrides)
+            tree["tasks"] = {
+                name: {
+                    "scenario": each.resolved(),
+                    "metric": goal.metric or self.usual,
+                    "best": goal.best,
+                }
+                for name, each in tasks_of(taught).items()
+                for goal in [taught.plan.training.tasks[name]]
+            }
+        return self.sources.piece(tree, scenario)
+
+    def _learner(
+        self, name: str, given: Any, settings: Point, point: Point, validation: Piece
+    ) -> Candidate:
+        from madsim_agents.learners.common.setup import Setup  # torch takes seconds to load
+
+        study, entry = self.study, self.entry
+        own = _stacked(study.overrides, entry.overrides)
+        changes = _stacked(
+            {"training.device": "cpu"},  # so that a cell is the same on every machine
+            {key: value for key, value in own.items() if key == "training.device"},
+            {_beside("learner", name): _with_settings(given, {})},
+            {key: value for key, value in own.items() if key.startswith("learner.")},
+            point,
+            study.train.overrides,
+            {_beside(f"learner.{key}", key): value for key, value in settings.items()},
+            {"training.steps": self.steps, "training.minutes": None, "seed": 0},
+            {"training.evaluations": study.evaluations},
+        )
+        assert self.taught
+        setup = Setup.of(self.taught, None, changes)
+        taught = setup.resolved | {"training": setup.resolved["training"] | {"learners": {}}}
+        score = None if self.metric in self.plan.derived else self.signed
+        training = self.sources.piece({"taught": taught, "score": score}, setup.scenario)
+        jobs = [self.plan.job("train", seed, validation, training) for seed in study.seeds]
+        fits = [
+            Cell("train", self.name, name, point, settings, seed, job)
+            for seed, job in zip(study.seeds, jobs)
+        ]
+        return Candidate(settings, fits, None, setup.learner.takes_tasks)
+
+
+def _source(written: Any) -> Any:
+    if not isinstance(written, str | dict):
+        raise Mistake("expected a scenario's name, its file, or its map")
+    if isinstance(written, dict) or written in shipped():
+        return written
+    return _existing(written, "scenario or file", shipped())
+
+
+def _existing(written: Any, what: str, others: Iterable[str] = ()) -> Path:
+    """From the folder of the study that names it."""
+    with suppress(OSError, ValueError, RuntimeError, TypeError):
+        if written and (path := absolute(written, written)).exists():
+            return path
+    nearby = getattr(written, "folder", Path()).iterdir()
+    raise Mistake(unknown(what, written, [*others, *(each.name for each in nearby)]))
+
+
+def _beside(key: str, written: str) -> str:
+    """So that a mistake under the key is found in the study."""
+    return written.at(key, written.place, written.folder) if isinstance(written, Located) else key
+
+
+def _size(grid: Mapping[str, list[Any]]) -> int:
+    return math.prod(map(len, grid.values()))
+
+
+def _stacked(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Overrides apply in order, so one that is given again moves to the end."""
+    stack: dict[str, Any] = {}
+    for layer in layers:
+        stack = {key: value for key, value in stack.items() if key not in layer} | dict(layer)
+    return stack
+
+
+def _with_settings(given: Any, settings: Point) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return {key: value for key, value in given.items() if key != TRY} | settings

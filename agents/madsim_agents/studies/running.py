@@ -1,0 +1,112 @@
+"""`madsim bench`: from a study to its report."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from madsim.errors import UsageError
+from madsim.runs.folder import locked, read_json, write_json
+from madsim.scenario.loading import Changes
+from madsim_agents.studies.cells import Cell, Trial
+from madsim_agents.studies.cluster import Cluster
+from madsim_agents.studies.loading import load
+from madsim_agents.studies.planning import Plan, Section
+from madsim_agents.studies.pools import Local, Pool
+from madsim_agents.studies.schema import VERSION
+from madsim_agents.studies.scores import Outcome, chosen, record_of
+from madsim_agents.studies.shelf import Shelf
+
+MARK = "study.json"
+
+Progress = Callable[[Cell, str | None, int, int], None]
+"""Told a cell that has ended, its error, how many have ended, and how many there are."""
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    summary: list[list[str]]
+    """The report's main table, with its headers first."""
+    failures: list[Outcome]
+
+
+def bench(
+    study: str | Path,
+    out: str | Path,
+    *,
+    overrides: Changes = None,
+    quick: bool = False,
+    jobs: int | None = None,
+    ray: str | None = None,
+    progress: Progress | None = None,
+) -> Benchmark:
+    """Does the cells that `out` lacks, and writes the report there."""
+    plan, out = Plan(load(study, overrides, quick)), Path(out)
+    shelf, fits, ended = Shelf(out, plan.sources), list(_fits(plan)), 0
+    total = len(fits) + sum(len(t.conditions) for _, t in _trials(plan)) * len(plan.study.seeds)
+
+    def tell(cell: Cell, error: str | None) -> None:
+        nonlocal ended
+        ended += 1
+        if progress:
+            progress(cell, error, ended, total)
+
+    with locked(out, "running a study"):
+        _claim(out)
+        pool: Pool = Cluster(ray) if ray else Local(jobs or len(os.sched_getaffinity(0)))
+        with closing(pool):
+            shelf.fill(sorted(fits, key=lambda cell: cell.stage), pool, tell)  # the longest first
+            tests = [c for s, t in _trials(plan) for c in s.tests(t, chosen(s, t, shelf))]
+            shelf.fill(tests, pool, tell)
+        from madsim_agents.studies.report import write_report  # its libraries take a second
+
+        records = [[record_of(s, name, shelf) for name in s.trials] for s in plan.sections]
+        summary = write_report(plan, records, out)
+    outcomes = (each for row in records for record in row for each in record.tried + record.tests)
+    return Benchmark(summary, [each for each in outcomes if each.error])
+
+
+def cells(
+    study: str | Path, out: str | Path, *, overrides: Changes = None, quick: bool = False
+) -> Iterator[tuple[Cell, bool]]:
+    """Each with whether `out` has it. Nothing is run or written."""
+    plan = Plan(load(study, overrides, quick))
+    shelf = Shelf(Path(out), plan.sources)
+    yield from ((cell, shelf.has(cell.job)) for cell in _fits(plan))
+    for section, trial in _trials(plan):
+        known = all(shelf.has(cell.job) for each in trial.candidates for cell in each.fits)
+        for cell in section.tests(
+            trial, chosen(section, trial, shelf) if known else trial.candidates[0]
+        ):
+            undecided = cell._replace(settings=dict.fromkeys(cell.settings, "?"))
+            yield (cell, shelf.has(cell.job)) if known else (undecided, False)
+
+
+def _trials(plan: Plan) -> Iterator[tuple[Section, Trial]]:
+    return ((s, trial) for s in plan.sections for trials in s.trials.values() for trial in trials)
+
+
+def _fits(plan: Plan) -> Iterator[Cell]:
+    return (cell for _, trial in _trials(plan) for each in trial.candidates for cell in each.fits)
+
+
+def _claim(out: Path) -> None:
+    """A report replaces only an earlier one."""
+    if (out / MARK).exists():
+        read_json(out / MARK, VERSION)
+        return
+    for name in (
+        "cells",
+        "figures",
+        "report.html",
+        "report.md",
+        "scores.csv",
+        "summary.csv",
+        "marl-eval.json",
+    ):
+        if (out / name).exists():
+            raise UsageError(
+                f"{out} already holds {name}, and is no study's; choose another folder"
+            )
+    write_json(out / MARK, {"version": VERSION})

@@ -1,0 +1,167 @@
+"""The keys of a study."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from madsim.errors import unknown
+from madsim.scenario.schema import MAX_SEED
+from madsim.settings import Mistake, OneOrMore, Settings
+
+VERSION = 1
+MAX_SEEDS, MAX_EPISODES = 1000, 100_000
+ALL, SCRIPTED, TRY = "all", "scripted", "try"
+_OWN_KEYS = {
+    "seed": "seeds",
+    "episodes": "test.episodes",
+    "control": "control",
+    "learner": "learners",
+    "learner.kind": "learners",
+    "training": "steps and evaluations",
+    "training.steps": "steps",
+    "training.minutes": "steps",
+    "training.evaluations": "evaluations",
+}
+
+
+def _counted(seeds: Any) -> Any:
+    if isinstance(seeds, list):
+        return seeds
+    if type(seeds) is not int or not 1 <= seeds <= MAX_SEEDS:
+        raise Mistake(f"expected a list of seeds, or how many from 1 to {MAX_SEEDS}")
+    return list(range(seeds))
+
+
+def _for_all(value: Any) -> Any:
+    return value if isinstance(value, dict) else {ALL: value}
+
+
+def _no_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise Mistake(f"expected a number, not {str(value).lower()}")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_no_flag)]
+Steps = Annotated[dict[str, Annotated[Whole, Field(ge=1, le=10**12)]], BeforeValidator(_for_all)]
+Episodes = Annotated[
+    dict[str, Annotated[Whole, Field(ge=1, le=MAX_EPISODES)]], BeforeValidator(_for_all)
+]
+Seeds = Annotated[
+    list[Annotated[Whole, Field(ge=0, le=MAX_SEED)]],
+    Field(min_length=1, max_length=MAX_SEEDS),
+    BeforeValidator(_counted),
+]
+Names = Annotated[list[str], OneOrMore]
+# Their keys are `Any`, or they would forget where they were written.
+Overrides = dict[Any, Any]
+Grid = dict[Any, Annotated[list[Any], OneOrMore, Field(min_length=1)]]
+
+
+class Train(Settings):
+    overrides: Overrides = Field(default_factory=dict)
+
+
+class Validation(Train):
+    episodes: Episodes = Field(default_factory=dict)
+
+
+class Test(Validation):
+    grid: Grid = Field(default_factory=dict)
+
+
+class Common(Settings):
+    """What a study says for all its scenarios, and each may say for itself."""
+
+    control: Annotated[list[Any], OneOrMore] | None = None
+    seats: Overrides = Field(default_factory=dict)
+    overrides: Overrides = Field(default_factory=dict)
+    metric: str | None = None
+    metrics: Names = Field(default_factory=list)
+
+
+class Entry(Common):
+    scenario: Any = None
+
+
+class Study(Common):
+    version: int = VERSION
+    description: str = ""
+    scenarios: Annotated[dict[str, Entry], Field(min_length=1)]
+    learners: dict[Any, Any] = Field(default_factory=dict)
+    behaviours: dict[Any, Any] = Field(default_factory=dict)
+    baselines: bool = True
+    steps: Steps = Field(default_factory=dict)
+    evaluations: int = Field(10, ge=1, le=1000)
+    seeds: Seeds = Field(default=5, validate_default=True)
+    grid: Grid = Field(default_factory=dict)
+    train: Train = Field(default_factory=Train)
+    validation: Validation = Field(default_factory=Validation)
+    test: Test = Field(default_factory=Test)
+    reference: Overrides = Field(default_factory=dict)
+    derived: dict[str, Any] = Field(default_factory=dict)
+    risk: float = Field(0.9, gt=0, lt=1)
+    files: Annotated[list[Any], OneOrMore] = Field(default_factory=list)
+    quick: dict[Any, Any] | None = None
+
+    @property
+    def axes(self) -> dict[str, list[Any]]:
+        return self.grid | self.test.grid
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The contenders that do not learn."""
+        beside = ["random", SCRIPTED] * (self.baselines and bool(self.learners))
+        added = {name: name for name in beside if name not in self.learners | self.behaviours}
+        return self.behaviours | added or ({} if self.learners else {SCRIPTED: SCRIPTED})
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise Mistake("a seed is repeated", "seeds")
+        for name in self.learners.keys() & self.behaviours.keys():
+            raise Mistake("a learner has this name too", "behaviours", name)
+        for name in self.scenarios:
+            if self.learners and not for_scenario(self.steps, name):
+                raise Mistake(f"the learners need a budget of steps for {name}", "steps")
+            _check_keys(self.scenarios[name].overrides, "scenarios", name, "overrides")
+        _check_keys(self.overrides, "overrides")
+        _check_keys(self.train.overrides, "train", "overrides")
+        _check_keys(self.validation.overrides, "validation", "overrides", trained=True)
+        _check_keys(self.test.overrides, "test", "overrides", trained=True)
+        _check_grid(self.grid, "grid")
+        _check_grid(self.test.grid, "test", "grid", trained=True)
+        for key in self.grid.keys() & (self.test.grid | self.test.overrides).keys():
+            raise Mistake("`test` sets this key too", "grid", key)
+        for key, value in self.reference.items():
+            if key not in self.axes:
+                raise Mistake(unknown("key of a grid", key, self.axes), "reference", key)
+            if value not in self.axes[key]:
+                raise Mistake(f"the grid has no value {value!r:.60}", "reference", key)
+        return self
+
+
+def for_scenario(values: Mapping[str, int], name: str) -> int | None:
+    return values.get(name, values.get(ALL))
+
+
+def points(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """The last key changes fastest. An empty grid has one point."""
+    return [dict(zip(grid, values)) for values in product(*grid.values())]
+
+
+def _check_keys(keys: Iterable[str], *where: str, trained: bool = False) -> None:
+    for key in keys:
+        if key in _OWN_KEYS:
+            raise Mistake(f"a study sets this itself, by {_OWN_KEYS[key]}", *where, key)
+        if trained and key.startswith(("learner.", "training.")):
+            raise Mistake("this key acts only in training", *where, key)
+
+
+def _check_grid(grid: Mapping[str, list[Any]], *where: str, trained: bool = False) -> None:
+    _check_keys(grid, *where, trained=trained)
+    for key, values in grid.items():
+        if len(set(map(repr, values))) < len(values):
+            raise Mistake("a value is repeated", *where, key)

@@ -1,0 +1,61 @@
+"""A study's folder of cells. One is finished once it has its result, which is written last."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from madsim.runs.folder import read_json, write_json
+from madsim_agents.studies.cells import Cell, Job
+from madsim_agents.studies.pools import Errand, Pool, Result
+from madsim_agents.studies.schema import VERSION
+from madsim_agents.studies.sources import Sources, checkpoint_files
+
+CELLS, RESULT = "cells", "result.json"
+
+
+class Shelf:
+    def __init__(self, out: Path, sources: Sources) -> None:
+        self.folder, self.sources = out.resolve() / CELLS, sources
+        self.errors: dict[str, str] = {}
+        """They are not kept, so that the next run tries again."""
+
+    def has(self, job: Job) -> bool:
+        return (self.folder / job.key / RESULT).exists()
+
+    def result(self, job: Job) -> Result:
+        if job.key in self.errors:
+            return {"error": self.errors[job.key]}
+        return read_json(self.folder / job.key / RESULT, VERSION)
+
+    def fill(
+        self, cells: Iterable[Cell], pool: Pool, tell: Callable[[Cell, str | None], None]
+    ) -> None:
+        """Does each job that is not finished, once. `tell` hears of every cell, with its error."""
+        due: dict[str, list[Cell]] = {}
+        for cell in cells:
+            if self.has(job := cell.job):
+                tell(cell, None)
+            elif job.after in self.errors:
+                self.errors[job.key] = f"its training failed: {self.errors[job.after]}"
+                tell(cell, self.errors[job.key])
+            else:
+                due.setdefault(job.key, []).append(cell)
+        for errand, result in pool.run(self._errand(same[0].job) for same in due.values()):
+            if file := self.sources.changed(errand.files):
+                result = {"error": f"{file} was changed while the study ran"}
+            if "error" in result:
+                self.errors[errand.key] = result["error"]
+            else:
+                write_json(errand.folder / RESULT, {"version": VERSION} | result, None)
+            for cell in due[errand.key]:
+                tell(cell, result.get("error"))
+
+    def _errand(self, job: Job) -> Errand:
+        """A broken-off training starts afresh, since a resumed one would give other numbers."""
+        folder, trained = self.folder / job.key, job.after and self.folder / job.after
+        shutil.rmtree(folder, ignore_errors=True)
+        places = {"folder": folder, "checkpoint": trained, "cwd": Path.cwd()}
+        order = json.dumps(job.order | places | {"roots": self.sources.roots}, default=str)
+        files = job.files.union(checkpoint_files(trained)) if trained else job.files
+        return Errand(job.key, order, files, folder)

@@ -1,0 +1,106 @@
+"""Aggregates of runs, after Agarwal et al. (2021), and measures of risk.
+
+A table of scores has the shape [stratum, condition, seed]. The conditions of a stratum share
+their runs, such as one trained policy, so they are resampled together.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from madsim.arrays import Floats, Ints
+
+CONFIDENCE, RESAMPLES = 0.95, 2000
+_NUMBERS_AT_ONCE = 4_000_000
+
+
+class Estimate(NamedTuple):
+    """With one seed, its interval is NaN."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+    def times(self, sign: int) -> "Estimate":
+        return Estimate(sign * self.value, *sorted([sign * self.low, sign * self.high]))
+
+
+def interquartile_mean(scores: Floats, resamples: int = RESAMPLES) -> Estimate:
+    def statistic(seeds: Ints) -> Floats:
+        drawn = np.take_along_axis(scores[None], seeds[:, :, None], -1)
+        return stats.trim_mean(drawn.reshape(len(seeds), -1), 0.25, axis=1)
+
+    return _bootstrapped(statistic, scores, resamples)
+
+
+def improvement(ours: Floats, theirs: Floats, resamples: int = RESAMPLES) -> Estimate:
+    """The chance that one of our runs beats one of theirs in a condition. A tie counts half."""
+    strata, conditions, seeds = ours.shape
+    wins = np.zeros((strata, seeds, seeds), np.float32)
+    for condition in range(conditions):
+        we, they = ours[:, condition, :, None], theirs[:, condition, None, :]
+        wins += (we > they) + (we == they) / np.float32(2)
+
+    def statistic(drawn: Ints) -> Floats:
+        rows = np.arange(drawn.size).reshape(drawn.shape) // seeds * seeds
+        counts = np.bincount((rows + drawn).ravel(), minlength=drawn.size).reshape(drawn.shape)
+        counts = counts.swapaxes(0, 1).astype(np.float32)
+        return (counts @ wins * counts).sum((0, 2), float) / (ours.size * seeds)
+
+    value, low, high = _bootstrapped(statistic, ours, resamples)
+    # Where every run wins, so does every resample. So many wins in a row show no more than this.
+    surest = (1 - CONFIDENCE) ** (1 / (strata * seeds))
+    return Estimate(value, float(np.clip(low, 0, surest)), float(np.clip(high, 1 - surest, 1)))
+
+
+def mean(values: Floats) -> Estimate:
+    """With Student's interval, of those that are defined."""
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return Estimate(values[0] if len(values) else math.nan)
+    half = _student(len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
+    return Estimate(values.mean(), values.mean() - half, values.mean() + half)
+
+
+def tail(scores: Floats, level: float) -> tuple[float, float]:
+    """VaR and CVaR: the score that the share `level` reaches, and the mean of the worst rest."""
+    costs = np.sort(-scores[np.isfinite(scores)])
+    if not len(costs):
+        return math.nan, math.nan
+    at_risk = costs[math.ceil(round(level * len(costs), 9)) - 1]
+    return -at_risk, -at_risk - (costs - at_risk).clip(0).mean() / (1 - level)
+
+
+def _bootstrapped(statistic: Callable[[Ints], Floats], scores: Floats, resamples: int) -> Estimate:
+    """The statistic takes the seeds that are drawn, as [resample, stratum, seed].
+
+    Percentiles are too close for a few seeds, so this is Student's interval on the standard error.
+    """
+    strata, _, seeds = scores.shape
+    everyone = np.tile(np.arange(seeds), (strata, 1))
+    value = float(statistic(everyone[None])[0])
+    if seeds < 2 or math.isnan(value):
+        return Estimate(value)
+
+    def resampled(*drawn: Any, axis: int) -> Floats:
+        return statistic(np.stack(drawn, -2).reshape(-1, strata, seeds))
+
+    found = stats.bootstrap(
+        everyone,
+        resampled,
+        n_resamples=resamples,
+        batch=max(1, _NUMBERS_AT_ONCE // scores.size),
+        method="percentile",
+        rng=0,
+    )
+    half = found.standard_error * math.sqrt(seeds / (seeds - 1)) * _student(strata * (seeds - 1))
+    return Estimate(value, value - float(half), value + float(half))
+
+
+@cache
+def _student(freedom: int) -> float:
+    return float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom))

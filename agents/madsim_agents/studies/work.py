@@ -1,0 +1,100 @@
+"""The process that does jobs, here or on a cluster's node."""
+
+import json
+import os
+import random
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from madsim.errors import MadsimError, describe
+from madsim.randomness import mix
+from madsim.runs import batches
+from madsim.runs import folder as files
+from madsim.runs.result import versions
+from madsim.scenario.loading import load
+from madsim.scenario.reading import locate
+from madsim.scenario.scenario import Scenario
+from madsim.wire.framing import pack, unpack
+from madsim.worlds.child import meet_parent
+from madsim_agents.checkpoints.store import TASK
+from madsim_agents.studies.cells import VALIDATION
+
+Order = dict[str, Any]
+
+
+def play(order: Order) -> dict[str, Any]:
+    """Leaves the scenario that replays any of its episodes."""
+    seed, episodes, folder = order["seed"], order["episodes"], Path(order["folder"])
+    scenario = _seated(order, order["scenario"])
+    played = batches.play(scenario, seed, episodes)
+    metrics = _columns([episode.metrics for episode in played])
+    for name, task in order.get("tasks", {}).items():
+        variant = _seated(order, task["scenario"], name if order.get("cued") else None)
+        values = (each.metrics[task["metric"]] for each in batches.play(variant, seed, episodes))
+        metrics[TASK + name] = [value and value / task["best"] for value in values]
+    replayed: Any = scenario.resolved() | {"seed": seed, "episodes": 1}
+    for who in order["seats"] if order["checkpoint"] else ():  # so that the study can be moved
+        replayed["seats"][who]["folder"] = f"../{Path(order['checkpoint']).name}"
+    files.write_yaml(folder / files.SCENARIO, replayed)
+    seeds = [episode.seed for episode in played]
+    return {"metrics": metrics, "seeds": seeds, "versions": versions(scenario.plan.world)}
+
+
+def train(order: Order) -> dict[str, Any]:
+    """Its metrics are those of each evaluation, on the validation episodes."""
+    from madsim_agents import learners
+    from madsim_agents.learners.common.evaluation import Validation
+
+    seed, folder = order["seed"], Path(order["folder"])
+    judged, episodes = _scenario(order, order["scenario"]), order["episodes"]
+    validation = Validation(judged, mix(seed, VALIDATION), episodes, order["score"])
+    taught = _scenario(order, order["taught"])
+    outcome = learners.train(taught, folder, seed=seed, validation=validation)
+    return {
+        "metrics": _columns([each.metrics for each in outcome.evaluations]),
+        "steps": [each.steps for each in outcome.evaluations],
+        "best": outcome.evaluations.index(outcome.best),
+        "tally": files.read_json(folder / files.SUMMARY).get("training"),
+        "versions": json.loads((folder / files.VERSIONS).read_bytes()),
+    }
+
+
+def perform(order: Order) -> dict[str, Any]:
+    began = time.monotonic()
+    try:
+        os.chdir(order["cwd"])
+        sys.path += [root for root in order["roots"] if root not in sys.path]
+        # A user's code may draw from these, and must not feel the jobs that came before.
+        random.seed(order["seed"])
+        np.random.seed(order["seed"] % 2**32)
+        result = {"play": play, "train": train}[order["call"]](order)
+    except MadsimError as error:
+        return {"error": str(error)}
+    except (Exception, SystemExit) as error:
+        return {"error": describe(error)}
+    return result | {"seconds": time.monotonic() - began}
+
+
+def _scenario(order: Order, tree: dict[str, Any]) -> Scenario:
+    return Scenario(order["name"], locate(tree, order["name"]))
+
+
+def _seated(order: Order, tree: dict[str, Any], task: str | None = None) -> Scenario:
+    trained = {"kind": "checkpoint", "folder": order["checkpoint"], "task": task}
+    behaviour = trained if order["checkpoint"] else order["behaviour"]
+    return load(_scenario(order, tree), behaviour and dict.fromkeys(order["seats"], behaviour))
+
+
+def _columns(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def main() -> None:
+    socket = meet_parent()
+    while True:
+        result = perform(json.loads(unpack(socket.recv())["order"]))
+        socket.send(pack({"result": json.dumps(result)}))
