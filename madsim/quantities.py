@@ -40,6 +40,8 @@ class Action:
     """Env callers choose from 0 to `high`."""
     momentary: bool = False
     """Under `repeat` it applies at the first tick, and is 0 at the rest."""
+    once: bool = False
+    """The world reads it only at an episode's first tick."""
     idle: str | None = None
     """The signal whose value, given as this action, changes nothing. Without one, 0 does."""
     excludes: tuple[str, ...] = ()

@@ -13,8 +13,10 @@ from pathlib import Path
 import pytest
 
 from madsim import plugins
+from madsim.scenario.perturbing import Perturbs
 from madsim.scenario.schema import Group, Plan, Record, Task, Training
 from madsim.wire.protocol import DEFAULT_ADDRESS
+from madsim.worlds.beds.linear import LinearSystem
 from madsim.worlds.racing.spec import Cars, Racing, Start
 from madsim.worlds.soccer.spec import Soccer
 from madsim.worlds.traffic import spec
@@ -78,6 +80,8 @@ def test_every_key_and_name_is_documented():
     world = spec.Traffic(kind="sumo")
     models = [
         Study,
+        Perturbs,
+        LinearSystem,
         Plan,
         Record,
         Training,

@@ -173,6 +173,7 @@ def test_every_scenario_and_behaviour_replays_bit_for_bit_in_another_process(
     def world_of(behaviour):
         module = plugins.find("behaviour", behaviour)[0].__module__
         parts = {"hfo": "hfo", "soccer": "soccer", "racing": "torcs", "random": world}
+        parts |= {"beds": "beds", "constant": "beds"}  # their scenarios are in test_envs.py
         return next((kind for part, kind in parts.items() if part in module), "sumo")
 
     names = [name for name in shipped() if load(name).plan.world.kind == world]

@@ -49,7 +49,7 @@ def command(
             listed = list(cells(study, folder, overrides=overrides, quick=quick))
         for cell, kept in listed:
             print(f"{'kept' if kept else 'due ':4}  {_named(cell)}")
-        print(f"{len(listed):,} cells, of which {folder} has {sum(k for _, k in listed):,}")
+        print(f"cells: {len(listed):,}; kept in {folder}: {sum(k for _, k in listed):,}")
         return
     with contextlib.redirect_stdout(sys.stderr), _display() as progress:
         try:
@@ -69,7 +69,7 @@ def command(
     print(f"\nThe report is {folder / 'report.html'}")
     if result.failures:
         print(
-            f"{len(result.failures):,} cells failed; the same command tries them again.",
+            f"Failed cells: {len(result.failures):,}. The next run tries them again.",
             file=sys.stderr,
         )
         raise typer.Exit(1)

@@ -80,7 +80,10 @@ def _studies() -> Entries:
     from madsim.scenario.loading import shipped
     from madsim_agents.studies.loading import load
 
-    return {name: {"description": load(name).study.description} for name in shipped(studies=True)}
+    return {
+        name: {"description": load(name).study.description, "file": str(file)}
+        for name, file in shipped(studies=True).items()
+    }
 
 
 def _plugins(what: str) -> Entries:

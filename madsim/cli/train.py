@@ -88,6 +88,15 @@ def command(
     names = [name for name in best.metrics if "." not in name or name.endswith(".return")]
     rows = [(name, *(number(e.metrics[name]) for e in (first, last, best))) for name in names]
     show_table(["metric", "at first", "at last", f"best, at {best.steps:,}"], rows, numbers_from=1)
+    summary = read_json(folder / SUMMARY)
+    if adversaries := summary.get("adversaries"):
+        print()
+        rows = [
+            (each["name"], number(each["goal"]), number(each["return"])) for each in adversaries
+        ]
+        show_table(["adversary", "its goal", "the protagonist's return"], rows, numbers_from=1)
+    for worst in summary.get("worst", [])[:1]:
+        print(f"\nThe worst episode: madsim run {shlex.quote(str(folder / worst['file']))}")
     print(f"\nKept in {folder}. Play it with `madsim run {shown}`, or --seat WHO={shown}")
 
 

@@ -64,7 +64,7 @@ class Game:
         self._state_columns = np.array([ALIVE, *(c for name in plan.state for c in columns[name])])
         bounds = spaces.bounds_of(simulation.frame.signals.values())
         slot = [(min(bounds[c][0], 0), max(bounds[c][1], 0)) for c in self._state_columns]
-        self._state_slots = {name: scenario.capacity(name) for name in plan.groups}
+        self._state_slots = {name: scenario.capacity(name) for name in plan.bodies}
         self.state_space = spaces.box(slot * sum(self._state_slots.values()))
 
     def seat(self, shares: Mapping[str, Share], fixed: bool, flat: bool) -> dict[str, Caller]:

@@ -81,6 +81,15 @@ class VectorEnv:
         """Their last `state()`."""
         return {copy: state for each in self._endings for copy, state in zip(*each)}
 
+    def returns(self, group: str) -> Floats:
+        """For each copy, any group's return so far in the episode that the last step was in."""
+        ledgers = (shard.game.simulation.groups[group].ledger for shard in self._shards)
+        returns = np.concatenate([each.returns / each.agents.clip(1) for each in ledgers])
+        for books, _ in self._endings:
+            totals, agents = books.returns[group]
+            returns[books.copies] = totals / agents.clip(1)
+        return returns
+
     def observation_space(self, group: str) -> Box:
         """Of one slot."""
         return self._slots[group].observation_space

@@ -35,13 +35,13 @@ def layout_of(plan: Plan, scene: Scene) -> Layout:
     if chosen is None or "all" in chosen:
         chosen = list(plan.world.own_signals() if chosen else plan.world.default_record())
     signals = list(dict.fromkeys(["time", *chosen, *scene.signals(), "entered", "left"]))
-    terms = list(dict.fromkeys(name for group in plan.groups.values() for name in group.reward))
+    terms = list(dict.fromkeys(name for group in plan.bodies.values() for name in group.reward))
     quantities = {name: known[name] for name in signals if name != "serial"}
     for name, action in plan.world.actions().items():
         kind = int if action.discrete else float
         quantities[ACTION + name] = Signal(action.unit, "", type=kind, size=action.size)
     quantities |= dict.fromkeys([REWARD, *(f"{REWARD}_{term}" for term in terms)], Signal("", ""))
-    return Layout(list(plan.groups), [s for s in signals if s in quantities], terms, quantities)
+    return Layout(list(plan.bodies), [s for s in signals if s in quantities], terms, quantities)
 
 
 def table_of(block: Floats, layout: Layout) -> pa.Table:

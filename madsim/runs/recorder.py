@@ -64,7 +64,7 @@ class Recorder:
         watched = [column for name in layout.signals for column in simulation.watch(name)]
         events = [simulation.watch(name).start for name in scene.events]
         self._columns, self._marks = np.array(watched), np.array([ENTERED, LEFT, *events])
-        self._pages = [_Page(group, layout) for group in simulation.groups.values()]
+        self._pages = [_Page(simulation.groups[name], layout) for name in layout.groups]
         self._block = self._spare = np.empty((0, layout.width))
         """One is filled while the other is written."""
         self._writer = PartWriter(self.folder, layout)

@@ -14,7 +14,7 @@ MAX_OPTIONS = 500
 
 _RANDOM_KEYS = {"world", "steps", "warmup", "groups", "seats"}
 _CHECKED_ONCE_MADE = {("training", "changes"), ("training", "tasks")}
-_FIXED_GROUP_KEYS = {"act", "observe", "reward", "end", "capacity", "max_agents"}
+_FIXED_GROUP_KEYS = {"act", "observe", "reward", "end", "capacity", "max_agents", "perturbs"}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pydantic import Field, SerializeAsAny, TypeAdapter, create_model, model_val
 
 from madsim import plugins
 from madsim.errors import unknown
+from madsim.scenario.perturbing import PERTURBATION, Perturbing, Perturbs
 from madsim.scenario.references import (
     ActionName,
     Lineup,
@@ -49,6 +50,7 @@ class Group(Members):
     delay: int = Field(0, ge=0, le=1000)
     capacity: int | None = Field(None, ge=1, le=MAX_AGENTS)
     max_agents: int = Field(10_000, ge=1, le=10 * MAX_AGENTS)
+    perturbs: Perturbs | None = None
 
 
 class Window(Settings):
@@ -158,9 +160,20 @@ class Plan(Settings):
                     f"{term.kind} is a vector, where one number is needed", "groups", name
                 )
 
+    @property
+    def bodies(self) -> dict[str, Group]:
+        """The groups that are in the world, and do not just perturb another."""
+        return {name: group for name, group in self.groups.items() if not group.perturbs}
+
+    def world_of(self, group: str) -> Any:
+        """As that group has it."""
+        perturbs = self.groups[group].perturbs
+        return Perturbing(self.world, group, perturbs) if perturbs else self.world
+
     def metric_names(self) -> list[str]:
         common = [*self.world.metrics(), *self.metrics]
-        return common + [f"{group}.{name}" for group in self.groups for name in ("return", *common)]
+        own = [f"{group}.{name}" for group in self.bodies for name in common]
+        return [*common, *own, *(f"{group}.return" for group in self.groups)]
 
     def lineups(self) -> Iterable[Lineup]:
         for group in self.groups.values():
@@ -176,7 +189,7 @@ class Plan(Settings):
         driven = {who: lineup.driver for who, lineup in seats.items()}
         driven |= dict.fromkeys(claimed)
         ticks = self.steps and self.warmup + self.steps
-        return Setup(self.world, self.groups, ticks, drivers, driven, first)
+        return Setup(self.world, self.bodies, ticks, drivers, driven, first)
 
 
 _KEYS = {*Plan.model_fields, *Group.model_fields}
@@ -210,9 +223,11 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
             for name, group in groups.items()
         }
 
+    perturbing = {n: g for n, g in groups.items() if isinstance(g, dict) and g.get("perturbs")}
+    groups = {name: group for name, group in groups.items() if name not in perturbing}
     defaults = {"steps": world.default_steps(), "state": list(world.default_state)}
     given = _with_defaults(tree, defaults) | {"world": world, "groups": filled(groups)}
-    model, group_reader = _models(world.members)
+    model, group_reader, _ = _models(world.members)
     context = {"world": world}
     plan = model.model_validate(given, context=context)
     implied = group_reader.validate_python(
@@ -220,8 +235,31 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
     )
     groups = {**plan.groups, **implied}
     plan = plan.model_copy(update={"groups": groups, "world": world.fitted(groups)})
+    if perturbing:
+        added = {name: _perturbing(plan, name, given) for name, given in perturbing.items()}
+        plan = plan.model_copy(update={"groups": groups | added})
     _fit_behaviours(plan)
     return plan
+
+
+class _Perturbs(Settings):
+    groups: dict[str, dict[str, Perturbs]]
+
+
+def _perturbing(plan: Plan, name: str, given: dict[str, Any]) -> Group:
+    """It has an agent for each of its target's, and by default observes the same."""
+    own = {"groups": {name: {"perturbs": given["perturbs"]}}}  # nested, so that errors have a place
+    perturbs = _Perturbs.model_validate(own, context={"world": plan.world}).groups[name]["perturbs"]
+    perturbs.check(plan.world, plan.groups, "groups", name, "perturbs")
+    if given.get("end"):
+        raise Mistake("its agents leave with those that they perturb", "groups", name, "end")
+    target = plan.groups[perturbs.group].model_dump(mode="json")
+    defaults = {"behaviour": "constant", "observe": target["observe"], "reward": {}}
+    fixed = {key: target[key] for key in ("count", "capacity", "max_agents")}
+    tree = _with_defaults(given, defaults) | fixed | {"act": PERTURBATION, "perturbs": None}
+    context = {"world": Perturbing(plan.world, name, perturbs)}
+    read = _models(plan.world.members)[2].validate_python({"groups": {name: tree}}, context=context)
+    return read["groups"][name].model_copy(update={"perturbs": perturbs})
 
 
 def _fit_behaviours(plan: Plan) -> None:
@@ -237,7 +275,7 @@ def _fit_behaviours(plan: Plan) -> None:
     for keys, group, each in seated:
         for part in each.parts if each and group in plan.groups else ():
             try:
-                part.type.fitted(part.settings, plan.world, group)
+                part.type.fitted(part.settings, plan.world_of(group), group)
             except ValueError as refusal:
                 raise Mistake(str(refusal), *keys) from None
 
@@ -265,8 +303,9 @@ def seat_of(who: str, sizes: Mapping[str, int]) -> tuple[str, int | None]:
 
 
 @cache
-def _models(members: type[Members]) -> tuple[type[Plan], TypeAdapter[Any]]:
-    """`Plan` and its groups, with the group keys of one world."""
+def _models(members: type[Members]) -> tuple[type[Plan], TypeAdapter[Any], TypeAdapter[Any]]:
+    """`Plan`, its groups, and those under their key, with the group keys of one world."""
     bases: Any = Group if members is Members else (Group, members)
     groups: Any = dict[str, create_model("Group", __base__=bases)]  # type: ignore[misc]
-    return create_model("Plan", __base__=Plan, groups=(groups, ...)), TypeAdapter(groups)
+    plan = create_model("Plan", __base__=Plan, groups=(groups, ...))
+    return plan, TypeAdapter(groups), TypeAdapter(dict[str, groups])

@@ -1,5 +1,7 @@
 """One group's part in the step loop: its rows of the frame, and who plays each."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from madsim.arrays import Flags, Floats, Ints, kernel, padded
@@ -28,6 +30,8 @@ class Group:
         self.named: dict[int, int] = {}
         """The seats of single agents, by serial. All others are at home in seat 0."""
         self.delay: Delay | None = None
+        self.illusions: list[Callable[[Floats], None]] = []
+        """Each changes a copy of the signals, as a perturbing group would have them perceived."""
         self.standby = False
         """Whether behaviours keep acting, unheard, for the agents that a caller holds."""
         self.changes = 0
@@ -65,7 +69,7 @@ class Group:
         self.held_commands = padded(self.held_commands, size, np.nan)
         self.view = self.perceived = self.group_view(self.values, self.watch, frame.copies)
         self.perceived_values = self.values
-        if self.settings.observation_noise:
+        if self.settings.observation_noise or self.illusions:
             self.perceived_values = self.values.copy()
             self.perceived = self.group_view(self.perceived_values, self.watch, frame.copies)
 
@@ -76,7 +80,7 @@ class Group:
     def cast(self, plan: Plan, warming: bool) -> None:
         """Seat fresh behaviours: those of the warm-up, or those of the episode itself."""
         settings = self.settings = plan.groups[self.name]
-        self.world = plan.world
+        self.world = plan.world_of(self.name)
         lineups = [settings.warmup_behaviour or settings.behaviour]
         self.named = {}
         if not warming:
@@ -132,6 +136,8 @@ class Group:
         if self.perceived is not self.view:
             self.perceived_values[:] = self.values
             add_observation_noise(self, self.perceived_values)
+            for illusion in self.illusions:
+                illusion(self.perceived_values)
 
     def meeting(self, endings: TermTable) -> Ints:
         """The rows of the agents, present in this tick, for which any of `endings` holds."""

@@ -101,12 +101,14 @@ class Books(Mapping[int, Metrics]):
         if copy not in self.copies:
             raise KeyError(copy)
         index = self.copies.index(copy)
-        metrics = self._over(list(self.totals), index)
+        bodies = list(self.plan.bodies)
+        metrics = self._over(bodies, index)
         for name, (returns, agents) in self.returns.items():
             metrics[f"{name}.return"] = (
                 float(returns[index] / agents[index]) if agents[index] else None
             )
-            metrics |= {f"{name}.{key}": value for key, value in self._over([name], index).items()}
+            own = self._over([name], index) if name in bodies else {}
+            metrics |= {f"{name}.{key}": value for key, value in own.items()}
         return metrics | {name: float(values[index]) for name, values in self.extra.items()}
 
     def _over(self, groups: list[str], index: int) -> Metrics:

@@ -16,6 +16,7 @@ from madsim.scenario.schema import MAX_SEED, MAX_TICKS, Plan
 from madsim.simulation.distortions import Delay
 from madsim.simulation.group import Group
 from madsim.simulation.ledger import MEASURED, PAUSED, UNMEASURED, Books, Gauges, Metrics
+from madsim.simulation.perturbers import Perturber
 from madsim.worlds.frame import ALIVE, RUNNING, TERMINATED, TRUNCATED, Frame
 from madsim.worlds.proxy import open_world
 from madsim.worlds.scene import Scene
@@ -49,9 +50,9 @@ class Simulation:
         self.copy_numbers = np.array(copies, np.int64)
         self.all_copies = np.arange(len(copies))
         spec = self.plan.world
-        self.frame = Frame(spec.signals(), spec.actions(), list(self.plan.groups), len(copies))
-        for name, count in scenario.counts.items():
-            self.frame.grow(name, count or 0)
+        self.frame = Frame(spec.signals(), spec.actions(), list(self.plan.bodies), len(copies))
+        for name in self.frame.slots:
+            self.frame.grow(name, scenario.counts[name] or 0)
 
         self.seed: int | None = None
         self.seeds = np.zeros(len(copies), np.int64)
@@ -78,9 +79,11 @@ class Simulation:
         # Held weakly, so that a dropped env frees its simulator at once.
         watch = partial(Simulation.watch, weakref.proxy(self))
         try:
-            for name in self.plan.groups:
-                self.groups[name] = Group(
-                    name, self.plan, self.frame, watch, self.ticks, self.seeds
+            for name, group in self.plan.groups.items():  # those that perturb come last
+                self.groups[name] = (
+                    Perturber(name, self.plan, self.groups[group.perturbs.group], watch)
+                    if group.perturbs
+                    else Group(name, self.plan, self.frame, watch, self.ticks, self.seeds)
                 )
         except BaseException:
             self.close()

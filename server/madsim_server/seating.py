@@ -90,6 +90,9 @@ class Seating:
             }
             for name, caller in party.callers.items()
         }
+        actions = dict(frame.actions)
+        for caller in party.callers.values():  # one that perturbs has an action of its own
+            actions |= caller.group.frame.actions
         return {
             "room": self.room,
             "opener": member is next(iter(self.members.values())),
@@ -97,7 +100,7 @@ class Seating:
             "agents": party.possible_agents,
             "groups": groups,
             "flat": request.flat,
-            "actions": {name: _described(action) for name, action in frame.actions.items()},
+            "actions": {name: _described(action) for name, action in actions.items()},
             "signals": {
                 name: asdict(s) | {"type": s.type.__name__} for name, s in frame.signals.items()
             },

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -122,6 +123,7 @@ def test_a_cluster_with_no_shared_disk_that_loses_a_node_gives_the_same_numbers(
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\x{$ | *a*"
 FRAIL = f"""
 import os
+import re
 from pathlib import Path
 
 import madsim
@@ -190,6 +192,21 @@ def test_a_cell_whose_file_was_edited_under_it_is_not_kept(tmp_path):
     )  # less is better
 
 
+def test_a_grid_that_changes_nothing_narrows_no_interval_and_a_report_stays_its_studys(tmp_path):
+    write_project(tmp_path)
+    Path("plain.yaml").write_text("scenarios: walk.yaml\nseeds: 4")
+    Path("gridded.yaml").write_text(
+        "extends: plain.yaml\ngrid: {world.goal: {a: 50, b: 60, c: 70}}"
+    )
+    plain, gridded = (
+        bench(f"{name}.yaml", name, jobs=1).summary[1] for name in ("plain", "gridded")
+    )
+    assert (plain[3], gridded[6]) == (gridded[3], "12")
+    assert [row["world.goal"] for row in rows("gridded/scores.csv")[::4]] == ["a", "b", "c"]
+    with pytest.raises(madsim.UsageError, match="holds the study plain"):
+        bench("gridded.yaml", "plain")
+
+
 def test_a_folder_of_something_else_is_left_alone():
     Path("scores.csv").write_text("mine")
     with pytest.raises(madsim.UsageError, match=r"already holds scores\.csv"):
@@ -207,3 +224,33 @@ def test_flow_smoothings_measures_agree_with_the_worlds_own():
     assert plain["human_instant_mpg"] == pytest.approx(plain["instant_mpg_sum"] / plain["burning"])
     faster = smoothed["mean_speed"] / plain["mean_speed"] - 1
     assert [plain["induced_demand"], smoothed["induced_demand"]] == pytest.approx([0, 64 * faster])
+
+
+def test_imitators_follow_a_trained_expert_and_adversaries_are_pictured():
+    study = {
+        "scenarios": "linear-system",
+        "learners": {"gail": {"episodes": 2}, "bc": {"episodes": 2}, "dmalt": {"adversaries": 2}},
+        "expert": "dmalt",
+        "baselines": False,
+        "overrides": {"training.copies": 8, "training.episodes": 2},
+    }
+    Path("study.yaml").write_text(json.dumps(study))
+    assert bench("study.yaml", "out", quick=True, overrides={"seeds": 1}, jobs=1).failures == []
+    folders = {row["contender"]: row["checkpoint"] for row in rows("out/scores.csv")}
+    assert folders["dmalt"] in Path("out/cells", folders["bc"], "scenario.yaml").read_text()
+    gail, cloned, expert = (float(row["cvar"]) for row in rows("out/summary.csv"))
+    (row,) = re.findall(
+        r"^\| bc \|.*", Path("out/report.md").read_text().split("beside the expert")[1], re.M
+    )[:1]
+    figures = [float(cell.replace(",", "")) for cell in row.split("|")[2:-1]]
+    expected = np.array([cloned - expert, cloned - gail]) * 100 / abs(expert)
+    assert figures[1::2] == pytest.approx(expected, rel=1e-3)
+    assert (
+        len(
+            [
+                *Path("out/figures").glob("*dmalt-goals.svg"),
+                *Path("out/figures").glob("*dmalt-actions.svg"),
+            ]
+        )
+        == 2
+    )

@@ -66,8 +66,8 @@ def test_var_and_cvar_are_of_the_worst_episodes(count, level, expected):
 
 def test_a_missing_run_is_the_worst_of_any_contender_in_its_condition():
     nan = math.nan
-    tables = np.array([[[[5, nan], [nan, 30], [nan, nan]]], [[[4, 6], [20, 40], [nan, nan]]]])
-    assert filled(tables)[0, 0].tolist() == [[5, 4], [20, 30], [4, 4]]
+    tables = np.array([[[5, nan], [nan, 30], [nan, nan]], [[4, 6], [20, 40], [nan, nan]]])
+    assert filled(tables)[0].tolist() == [[5, 4], [20, 30], [4, 4]]
 
 
 @pytest.mark.parametrize(

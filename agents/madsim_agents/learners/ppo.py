@@ -52,27 +52,38 @@ class PPO(Learner):
         def states() -> tuple[Tensor, Tensor]:
             return arena.states() if self.central else (arena.ended.new_empty(arena.copies, 0),) * 2
 
-        steps, seen = [], [states()]
+        steps, seen = list[dict[str, Transition]](), [states()]
         with torch.no_grad():
             if self.last_noise:
                 fall = (self.last_noise / self.noise) ** min(self.progress / 0.75, 1)
                 for team in self.teams.values():
                     team.log_deviation.fill_(math.log(self.noise * fall))
-            left = self.budget - arena.steps + arena.copies - 1
-            for _ in range(max(int(min(self.rollout, self.budget / 4, left)) // arena.copies, 1)):
-                steps.append(
-                    arena.step({g: t.explore(arena.views[g]) for g, t in self.teams.items()})
-                )
+            due = max(int(min(self.rollout, self.budget / 4)) // arena.copies, 1)
+            while not steps or arena.steps < self.budget:
+                steps.append(self.step(arena))
                 seen.append(states())
+                if self.enough(arena) and len(steps) >= due:
+                    break
         reached, started = map(torch.stack, zip(*seen))
         return {
             f"{group}.{name}": value
-            for group in self.teams
+            for group in arena.roles
             for rollout in [stacked(step[group] for step in steps)]
             for name, value in self.update(group, rollout, started[:-1], reached[1:]).items()
         }
 
-    def update(self, group: str, steps: Transition, states: Tensor, next_states: Tensor) -> Figures:
+    def step(self, arena: Arena) -> dict[str, Transition]:
+        return arena.step({g: team.explore(arena.views[g]) for g, team in self.teams.items()})
+
+    def enough(self, arena: Arena) -> bool:
+        """Asked after each step: whether the rollout may end here."""
+        return True
+
+    def update(
+        self, group: str, steps: Transition, states: Tensor, next_states: Tensor,
+        penalties: Tensor | None = None,
+    ) -> Figures:  # fmt: skip
+        """Each step's penalty comes off its advantage, and the critic does not learn it."""
         team, figures = self.teams[group], dict[str, Tensor]()
         (acted,) = steps.alive.flatten().nonzero(as_tuple=True)
 
@@ -96,6 +107,7 @@ class PPO(Learner):
                 )
                 gains = rows(advantages(steps, now, then, self.gamma, self.trace))
                 team.returns.show(returns := (gains + rows(now))[:, None])
+                gains = gains if penalties is None else gains - rows(penalties)
                 seen = team.actor.normaliser(rows(steps.observations))
                 allowed, actions = rows(steps.allowed), rows(steps.actions)
                 table = Batch(

@@ -18,7 +18,7 @@ class Job(NamedTuple):
     order: dict[str, Any]
     files: frozenset[Path]
     after: str | None = None
-    """The key of the job whose checkpoint it plays."""
+    """The key of the job whose checkpoint it plays or imitates."""
 
 
 class Cell(NamedTuple):

@@ -79,6 +79,8 @@ def _read(name: str, chain: tuple[Path, ...], listed: set[str]) -> dict[str, Any
         found = file.is_file()
     except (OSError, ValueError, RuntimeError) as error:
         raise ScenarioError(f"{place}cannot open {name!r:.100}: {error}") from None
+    if not found and name in shipped():
+        raise ScenarioError(f"{place}{name} is a scenario; a study lists it under `scenarios`")
     if not found:
         nearby = [str(Path(name).with_name(each.name)) for each in file.parent.glob("*.y*ml")]
         raise ScenarioError(place + unknown("study or file", name, [*studies, *nearby]))

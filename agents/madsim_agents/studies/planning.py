@@ -20,7 +20,16 @@ from madsim_agents.checkpoints.store import TASK
 from madsim_agents.studies.cells import TEST, VALIDATION, Candidate, Cell, Job, Point, Trial
 from madsim_agents.studies.loading import Loaded
 from madsim_agents.studies.readings import Derived, Readings, derived_of
-from madsim_agents.studies.schema import SCRIPTED, TRY, Grid, Validation, for_scenario, points
+from madsim_agents.studies.schema import (
+    OVERRIDES,
+    SCRIPTED,
+    TRY,
+    Grid,
+    Validation,
+    for_scenario,
+    points,
+    unnamed,
+)
 from madsim_agents.studies.sources import Piece, Sources, digest_of
 
 MAX_CELLS = 100_000
@@ -97,6 +106,13 @@ class Section:
         self.units = {name: metric.unit for name, metric in first.plan.world.metrics().items()}
         self.caveats = list(first.plan.world.caveats.values())
 
+        self.expert = entry.expert or study.expert
+        with plan.loaded.blaming(*("scenarios", name) * bool(entry.expert), "expert"):
+            if self.expert and self.expert not in plan.tries:
+                raise Mistake(unknown("contender", self.expert, plan.tries))
+            if self.expert and plan.tries[self.expert]:
+                raise Mistake("an expert is one contender, and so can have no `try`")
+
         self.behaviours = {
             name: [(p, self._behaviour(first, name, given, p)) for p in points(plan.tries[name])]
             for name, given in study.fixed.items()
@@ -150,9 +166,11 @@ class Section:
             for each in points(study.test.grid)
         ]
         validation = cache(lambda: self._condition(study.validation, point))  # if anyone needs it
-        for name, given in study.learners.items():
+        teaching: list[Cell] = []
+        for name in sorted(study.learners, key=lambda name: name != self.expert):
             tries = points(self.plan.tries[name])
-            tried = [self._learner(name, given, each, point, validation()) for each in tries]
+            tried = [self._learner(name, each, point, validation(), teaching) for each in tries]
+            teaching = tried[0].fits if name == self.expert else teaching
             yield Trial(name, point, tried, conditions)
         for name, behaviours in self.behaviours.items():
             tried, judged = [], study.learners or self.plan.tries[name]
@@ -187,12 +205,15 @@ class Section:
         return self.sources.piece(tree, scenario)
 
     def _learner(
-        self, name: str, given: Any, settings: Point, point: Point, validation: Piece
+        self, name: str, settings: Point, point: Point, validation: Piece, teaching: list[Cell]
     ) -> Candidate:
+        """Takes the expert's trainings, if it has any."""
         from madsim_agents.learners.common.setup import Setup  # torch takes seconds to load
 
         study, entry = self.study, self.entry
-        own = _stacked(study.overrides, entry.overrides)
+        own, given = _stacked(study.overrides, entry.overrides), study.learners[name]
+        given = dict(given) if isinstance(given, dict) else {"kind": given}
+        for_itself = given.pop(OVERRIDES, None) or {}
         changes = _stacked(
             {"training.device": "cpu"},  # so that a cell is the same on every machine
             {key: value for key, value in own.items() if key == "training.device"},
@@ -200,6 +221,7 @@ class Section:
             {key: value for key, value in own.items() if key.startswith("learner.")},
             point,
             study.train.overrides,
+            for_itself,
             {_beside(f"learner.{key}", key): value for key, value in settings.items()},
             {"training.steps": self.steps, "training.minutes": None, "seed": 0},
             {"training.evaluations": study.evaluations},
@@ -209,11 +231,12 @@ class Section:
         taught = setup.resolved | {"training": setup.resolved["training"] | {"learners": {}}}
         score = None if self.metric in self.plan.derived else self.signed
         training = self.sources.piece({"taught": taught, "score": score}, setup.scenario)
-        jobs = [self.plan.job("train", seed, validation, training) for seed in study.seeds]
-        fits = [
-            Cell("train", self.name, name, point, settings, seed, job)
-            for seed, job in zip(study.seeds, jobs)
-        ]
+        follows = setup.learner.imitates and not setup.settings["demonstrations"] and teaching
+        fits = []
+        for number, seed in enumerate(study.seeds):
+            after = teaching[number].job if follows else None
+            job = self.plan.job("train", seed, validation, training, after=after)
+            fits.append(Cell("train", self.name, name, point, settings, seed, job))
         return Candidate(settings, fits, None, setup.learner.takes_tasks)
 
 
@@ -247,11 +270,11 @@ def _stacked(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Overrides apply in order, so one that is given again moves to the end."""
     stack: dict[str, Any] = {}
     for layer in layers:
-        stack = {key: value for key, value in stack.items() if key not in layer} | dict(layer)
+        stack = {key: value for key, value in stack.items() if key not in layer} | unnamed(layer)
     return stack
 
 
 def _with_settings(given: Any, settings: Point) -> Any:
     if not isinstance(given, dict):
         return given
-    return {key: value for key, value in given.items() if key != TRY} | settings
+    return {key: value for key, value in given.items() if key != TRY} | unnamed(settings)

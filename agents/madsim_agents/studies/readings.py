@@ -9,7 +9,7 @@ import numpy as np
 
 from madsim import plugins
 from madsim.arrays import Floats
-from madsim.errors import MadsimError, ScenarioError, UserCodeError, describe, unknown
+from madsim.errors import UserCodeError, describe, unknown
 from madsim.scenario.references import checked_settings, split_kind
 from madsim.settings import Mistake
 
@@ -31,7 +31,7 @@ class Readings:
         if name in self._derived:
             return self._derive(name)
         if name not in self._own:
-            raise ScenarioError(unknown("metric", name, [*self._own, *self._derived]))
+            raise LookupError(unknown("metric", name, [*self._own, *self._derived]))
         return self._own[name].copy()
 
     def means(self, derived: bool = True) -> dict[str, float]:
@@ -43,8 +43,6 @@ class Readings:
         try:
             with np.errstate(all="ignore"):
                 values = np.broadcast_to(np.asarray(self._derived[name](self), float), self._size)
-        except MadsimError:
-            raise
         except Exception as error:
             raise UserCodeError(f"the derived metric {name} raised {describe(error)}") from error
         return np.where(np.isfinite(values), values, np.nan)

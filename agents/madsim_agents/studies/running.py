@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from madsim.errors import UsageError
-from madsim.runs.folder import locked, read_json, write_json
+from madsim.runs.folder import CONTENTS, locked, read_json, write_json
 from madsim.scenario.loading import Changes
 from madsim_agents.studies.cells import Cell, Trial
 from madsim_agents.studies.cluster import Cluster
@@ -16,9 +16,11 @@ from madsim_agents.studies.planning import Plan, Section
 from madsim_agents.studies.pools import Local, Pool
 from madsim_agents.studies.schema import VERSION
 from madsim_agents.studies.scores import Outcome, chosen, record_of
-from madsim_agents.studies.shelf import Shelf
+from madsim_agents.studies.shelf import CELLS, Shelf
 
 MARK = "study.json"
+_OTHERS_FILES = [*CONTENTS, CELLS, "figures", "report.html", "report.md"]
+_OTHERS_FILES += ["scores.csv", "summary.csv", "marl-eval.json"]
 
 Progress = Callable[[Cell, str | None, int, int], None]
 """Told a cell that has ended, its error, how many have ended, and how many there are."""
@@ -53,10 +55,12 @@ def bench(
             progress(cell, error, ended, total)
 
     with locked(out, "running a study"):
-        _claim(out)
+        _claim(out, plan.loaded.name)
         pool: Pool = Cluster(ray) if ray else Local(jobs or len(os.sched_getaffinity(0)))
         with closing(pool):
-            shelf.fill(sorted(fits, key=lambda cell: cell.stage), pool, tell)  # the longest first
+            fits.sort(key=lambda cell: cell.stage)  # the longest first
+            shelf.fill((cell for cell in fits if not cell.job.after), pool, tell)
+            shelf.fill((cell for cell in fits if cell.job.after), pool, tell)
             tests = [c for s, t in _trials(plan) for c in s.tests(t, chosen(s, t, shelf))]
             shelf.fill(tests, pool, tell)
         from madsim_agents.studies.report import write_report  # its libraries take a second
@@ -91,22 +95,16 @@ def _fits(plan: Plan) -> Iterator[Cell]:
     return (cell for _, trial in _trials(plan) for each in trial.candidates for cell in each.fits)
 
 
-def _claim(out: Path) -> None:
-    """A report replaces only an earlier one."""
+def _claim(out: Path, name: str) -> None:
+    """A report replaces only an earlier one of the same study."""
     if (out / MARK).exists():
-        read_json(out / MARK, VERSION)
-        return
-    for name in (
-        "cells",
-        "figures",
-        "report.html",
-        "report.md",
-        "scores.csv",
-        "summary.csv",
-        "marl-eval.json",
-    ):
-        if (out / name).exists():
+        owner = read_json(out / MARK, VERSION).get("name", name)
+        if owner != name and (out / "report.html").exists():
+            advice = "choose another folder, or delete its report.html to take over its cells"
+            raise UsageError(f"{out} holds the study {owner}; {advice}")
+    else:
+        for held in (each for each in _OTHERS_FILES if (out / each).exists()):
             raise UsageError(
-                f"{out} already holds {name}, and is no study's; choose another folder"
+                f"{out} already holds {held}, and is no study's; choose another folder"
             )
-    write_json(out / MARK, {"version": VERSION})
+    write_json(out / MARK, {"version": VERSION, "name": name})

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from madsim import plugins
 from madsim.errors import unknown
-from madsim.scenario.schema import MAX_SEED
+from madsim.scenario.schema import MAX_SEED, Plan
 from madsim.settings import Mistake, OneOrMore, Settings
 
 VERSION = 1
 MAX_SEEDS, MAX_EPISODES = 1000, 100_000
-ALL, SCRIPTED, TRY = "all", "scripted", "try"
+ALL, SCRIPTED, TRY, OVERRIDES = "all", "scripted", "try", "overrides"
 _OWN_KEYS = {
     "seed": "seeds",
     "episodes": "test.episodes",
@@ -38,6 +39,25 @@ def _for_all(value: Any) -> Any:
     return value if isinstance(value, dict) else {ALL: value}
 
 
+class Named(str):
+    """A grid's value that goes by a name."""
+
+    value: Any
+
+
+def _values(given: Any) -> list[Any]:
+    if not isinstance(given, dict):
+        return given if isinstance(given, list) else [given]
+    names = list(map(Named, given))
+    for name, value in zip(names, given.values()):
+        name.value = value
+    return names
+
+
+def unnamed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: v.value if isinstance(v, Named) else v for key, v in settings.items()}
+
+
 def _no_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise Mistake(f"expected a number, not {str(value).lower()}")
@@ -57,7 +77,7 @@ Seeds = Annotated[
 Names = Annotated[list[str], OneOrMore]
 # Their keys are `Any`, or they would forget where they were written.
 Overrides = dict[Any, Any]
-Grid = dict[Any, Annotated[list[Any], OneOrMore, Field(min_length=1)]]
+Grid = dict[Any, Annotated[list[Any], Field(min_length=1), BeforeValidator(_values)]]
 
 
 class Train(Settings):
@@ -78,6 +98,7 @@ class Common(Settings):
     control: Annotated[list[Any], OneOrMore] | None = None
     seats: Overrides = Field(default_factory=dict)
     overrides: Overrides = Field(default_factory=dict)
+    expert: str | None = None
     metric: str | None = None
     metrics: Names = Field(default_factory=list)
 
@@ -117,21 +138,34 @@ class Study(Common):
         added = {name: name for name in beside if name not in self.learners | self.behaviours}
         return self.behaviours | added or ({} if self.learners else {SCRIPTED: SCRIPTED})
 
+    @model_validator(mode="before")
+    @classmethod
+    def _point_the_way(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for key in given.keys() & Plan.model_fields.keys() - cls.model_fields.keys():
+            place = _OWN_KEYS.get(key, "`overrides`, whose keys are dotted")
+            raise Mistake(f"this is a key of a scenario; a study sets it by {place}", key)
+        return given
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(set(self.seeds)) < len(self.seeds):
             raise Mistake("a seed is repeated", "seeds")
         for name in self.learners.keys() & self.behaviours.keys():
             raise Mistake("a learner has this name too", "behaviours", name)
+        for name, given in self.behaviours.items():
+            if isinstance(given, dict) and str(given["kind"]) in plugins.registered("learner"):
+                raise Mistake("this is a learner; list it under `learners`", "behaviours", name)
         for name in self.scenarios:
             if self.learners and not for_scenario(self.steps, name):
                 raise Mistake(f"the learners need a budget of steps for {name}", "steps")
             _check_keys(self.scenarios[name].overrides, "scenarios", name, "overrides")
+        for name, given in self.learners.items():
+            self._check_learner(name, given if isinstance(given, dict) else {})
         _check_keys(self.overrides, "overrides")
         _check_keys(self.train.overrides, "train", "overrides")
         _check_keys(self.validation.overrides, "validation", "overrides", trained=True)
         _check_keys(self.test.overrides, "test", "overrides", trained=True)
-        _check_grid(self.grid, "grid")
+        _check_grid(self.grid, "grid", trained=not self.learners)
         _check_grid(self.test.grid, "test", "grid", trained=True)
         for key in self.grid.keys() & (self.test.grid | self.test.overrides).keys():
             raise Mistake("`test` sets this key too", "grid", key)
@@ -141,6 +175,15 @@ class Study(Common):
             if value not in self.axes[key]:
                 raise Mistake(f"the grid has no value {value!r:.60}", "reference", key)
         return self
+
+    def _check_learner(self, name: str, given: dict[str, Any]) -> None:
+        own, tried = (given.get(key) or {} for key in (OVERRIDES, TRY))
+        if not isinstance(own, dict):
+            raise Mistake("expected a map of dotted keys", "learners", name, OVERRIDES)
+        _check_keys(own, "learners", name, OVERRIDES)
+        tried = [f"learner.{key}" for key in tried] if isinstance(tried, dict) else []
+        for key in self.grid.keys() & {*own, *tried, *self.train.overrides}:
+            raise Mistake(f"`train` or the learner {name} sets this key too", "grid", key)
 
 
 def for_scenario(values: Mapping[str, int], name: str) -> int | None:

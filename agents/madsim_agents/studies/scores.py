@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Outcome:
     steps: int = 0
     seconds: float = 0.0
     versions: dict[str, str] = field(default_factory=dict)
+    adversaries: list[dict[str, Any]] | None = None
 
 
 @dataclass
@@ -46,18 +48,17 @@ class Record:
     """By condition, and then by seed."""
 
     def table(self, metric: str | None = None) -> Floats:
-        """Its scores or a metric, as [point, test condition, seed], NaN where there is none."""
-        study = self.section.study
+        """Its scores or a metric, as [condition, seed], with NaN where there is none."""
         values = [each.means.get(metric, math.nan) if metric else each.score for each in self.tests]
-        return np.reshape(values, (len(self.section.trials[self.name]), -1, len(study.seeds)))
+        return np.reshape(values, (-1, len(self.section.study.seeds)))
 
     def curves(self) -> Floats:
-        """Its validation scores, as [evaluation, point, 1, seed]. A behaviour's are flat."""
+        """Its validation scores, as [evaluation, point, seed]. A behaviour's are flat."""
         study = self.section.study
         curves = np.full((len(self.fits), study.evaluations + 1), math.nan)
         for curve, fit in zip(curves, self.fits):
             curve[:] = fit.scores if self.learns and not fit.error else fit.score
-        return curves.T.reshape(study.evaluations + 1, -1, 1, len(study.seeds))
+        return curves.T.reshape(study.evaluations + 1, -1, len(study.seeds))
 
 
 def chosen(section: Section, trial: Trial, shelf: Shelf) -> Candidate:
@@ -137,5 +138,5 @@ def _tested(section: Section, cells: list[Cell], shelf: Shelf) -> Iterator[Outco
 
 def _opened(cell: Cell, shelf: Shelf) -> tuple[Outcome, Result]:
     result = shelf.result(cell.job)
-    spent = {key: result[key] for key in ("seconds", "versions") if key in result}
+    spent = {key: result[key] for key in ("seconds", "versions", "adversaries") if key in result}
     return Outcome(cell, result.get("error"), **spent), result

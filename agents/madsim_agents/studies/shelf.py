@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from madsim.runs.folder import read_json, write_json
+from madsim.runs.folder import SCENARIO, read_json, write_json
 from madsim_agents.studies.cells import Cell, Job
 from madsim_agents.studies.pools import Errand, Pool, Result
 from madsim_agents.studies.schema import VERSION
@@ -37,7 +37,7 @@ class Shelf:
             if self.has(job := cell.job):
                 tell(cell, None)
             elif job.after in self.errors:
-                self.errors[job.key] = f"its training failed: {self.errors[job.after]}"
+                self.errors[job.key] = f"a training failed: {self.errors[job.after]}"
                 tell(cell, self.errors[job.key])
             else:
                 due.setdefault(job.key, []).append(cell)
@@ -57,5 +57,7 @@ class Shelf:
         shutil.rmtree(folder, ignore_errors=True)
         places = {"folder": folder, "checkpoint": trained, "cwd": Path.cwd()}
         order = json.dumps(job.order | places | {"roots": self.sources.roots}, default=str)
-        files = job.files.union(checkpoint_files(trained)) if trained else job.files
-        return Errand(job.key, order, files, folder)
+        files = (
+            {*job.files, *checkpoint_files(trained), trained / SCENARIO} if trained else job.files
+        )
+        return Errand(job.key, order, frozenset(files), folder)

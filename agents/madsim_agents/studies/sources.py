@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 from madsim import plugins
 from madsim.errors import UsageError
+from madsim.runs.folder import SCENARIO
+from madsim.scenario.loading import load
 from madsim.scenario.scenario import Scenario
 from madsim_agents.checkpoints import store
 
@@ -49,9 +51,7 @@ class Sources:
 
     def piece(self, tree: Any, scenario: Scenario | None = None) -> Piece:
         """Of a resolved tree. Give the scenario if its world is in it."""
-        files = (
-            {file for plan in scenario.plans for file in plan.world.files()} if scenario else set()
-        )
+        files = self._of_world(scenario) if scenario else set()
         marked = self._marked(tree, files)
         return Piece(tree, digest_of(marked, self._listed(files)), frozenset(files))
 
@@ -59,6 +59,9 @@ class Sources:
         """One that is no longer as it was read."""
         stamps = self._stamps
         return next((f for f in files if f in stamps and stamps[f] != _stamp(f)), None)
+
+    def _of_world(self, scenario: Scenario) -> set[Path]:
+        return {file for plan in scenario.plans for file in plan.world.files()}
 
     def _marked(self, tree: Any, files: set[Path], folders: bool = True) -> Any:
         """With each path as its contents' digest. A world's folders are for its output."""
@@ -92,6 +95,10 @@ class Sources:
             return self._content(Path(text)), {Path(text)}
         if text.startswith("/") and text.strip("/") and folders and os.path.isdir(text):  # noqa: PTH112
             inside = set(_within(Path(text), "*"))
+            if Path(text, SCENARIO) in inside:  # a run, which is played again
+                replayed = load(text)
+                inside |= self._of_world(replayed)
+                self._marked(replayed.resolved(), inside)
             return digest_of(self._listed(inside)), {Path(text), *inside}
         module = _MODULE.fullmatch(text)
         modules = [module[1]] if module else _registering().get(text, ())

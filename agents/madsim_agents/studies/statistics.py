@@ -1,7 +1,7 @@
 """Aggregates of runs, after Agarwal et al. (2021), and measures of risk.
 
 A table of scores has the shape [stratum, condition, seed]. The conditions of a stratum share
-their runs, such as one trained policy, so they are resampled together.
+a seed's episodes and perhaps its policy, so they are resampled together.
 """
 
 import math

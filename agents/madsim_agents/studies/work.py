@@ -50,15 +50,18 @@ def train(order: Order) -> dict[str, Any]:
     from madsim_agents.learners.common.evaluation import Validation
 
     seed, folder = order["seed"], Path(order["folder"])
-    judged, episodes = _scenario(order, order["scenario"]), order["episodes"]
-    validation = Validation(judged, mix(seed, VALIDATION), episodes, order["score"])
+    judged = _scenario(order, order["scenario"]), order["seats"]
+    validation = Validation(*judged, mix(seed, VALIDATION), order["episodes"], order["score"])
+    expert = order["checkpoint"] and {"learner.demonstrations": order["checkpoint"]}
     taught = _scenario(order, order["taught"])
-    outcome = learners.train(taught, folder, seed=seed, validation=validation)
+    outcome = learners.train(taught, folder, seed=seed, overrides=expert, validation=validation)
+    summary = files.read_json(folder / files.SUMMARY)
     return {
         "metrics": _columns([each.metrics for each in outcome.evaluations]),
         "steps": [each.steps for each in outcome.evaluations],
         "best": outcome.evaluations.index(outcome.best),
-        "tally": files.read_json(folder / files.SUMMARY).get("training"),
+        "tally": summary.get("training"),
+        "adversaries": summary.get("adversaries"),
         "versions": json.loads((folder / files.VERSIONS).read_bytes()),
     }
 

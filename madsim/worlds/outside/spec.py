@@ -66,10 +66,10 @@ class PettingZoo(WorldSpec):
         return self
 
     def make(self) -> Any:
-        return _made(self.env, self.settings)
+        return made(self.env, self.settings)
 
     def sides(self) -> dict[str, Side]:
-        return _sides(self.env, json.dumps(self.settings))
+        return sides_of(self.env, json.dumps(self.settings))
 
     def group_defaults(self, group: str) -> dict[str, Any]:
         if group not in self.sides():
@@ -150,18 +150,21 @@ def _action(space: spaces.Space[Any], mask: str | None) -> Action:
     raise Mistake(f"the env's actions must be choices or bounded numbers, not {space}")
 
 
-def _made(env: str, settings: Mapping[str, Any]) -> Any:
+def made(env: str, settings: Mapping[str, Any]) -> Any:
     try:
         return plugins.find("env", env)[0](**settings)
     except Exception as error:
         advice = "; madsim's extra `learn` has mpe2" * env.startswith("mpe2.")
+        if isinstance(error, Mistake) and env.startswith("madsim."):  # it names the env itself
+            advice = "; madsim's extra `mujoco` has that" * ("gymnasium[mujoco]" in str(error))
+            raise Mistake(f"{error}{advice}") from None
         cause = str(error) + advice if isinstance(error, Mistake) else describe(error)
         raise SimulatorError(f"cannot make {env}: {cause}") from error
 
 
 @lru_cache(maxsize=32)
-def _sides(maker: str, settings: str) -> dict[str, Side]:
-    env = _made(maker, json.loads(settings))
+def sides_of(maker: str, settings: str) -> dict[str, Side]:
+    env = made(maker, json.loads(settings))
     if not hasattr(env, "possible_agents") or hasattr(env, "agent_iter"):
         raise Mistake("expected a parallel env that lists its possible_agents", "env")
     _, infos = env.reset(seed=0)

@@ -97,6 +97,10 @@ class Arena:
             )
         return transitions
 
+    def returns(self, group: str) -> Tensor:
+        """For each copy, any group's return so far in the episode that the last step was in."""
+        return self._tensor(self.env.returns(group).astype(np.float32))
+
     def states(self) -> tuple[Tensor, Tensor]:
         """The global state that the last step led to, and the one from which the next starts."""
         now = self.env.state()

@@ -20,6 +20,7 @@ class Validation(NamedTuple):
     """Episodes on which to evaluate, in place of some of the training scenario's."""
 
     scenario: Scenario
+    seats: Sequence[str]
     seed: int
     episodes: int
     score: str | None
@@ -49,23 +50,25 @@ class Examiner:
 
     def examine(self, steps: int, seconds: float, trained: str | None) -> Evaluation:
         seed, shares = mix(self.setup.resolved["seed"], stream("evaluation")), {}
+        seats = self.setup.seats
         for task, (metric, best) in self.goals.items():
-            metrics = self._played(self.setup.tasks[task], seed, self.episodes, task)
+            metrics = self._played(self.setup.tasks[task], seats, seed, self.episodes, task)
             shares[TASK + task] = (metrics[metric] or 0) / best
         if given := self.validation:
-            metrics = self._played(given.scenario, given.seed, given.episodes)
+            metrics = self._played(given.scenario, given.seats, given.seed, given.episodes)
         elif not shares:
-            metrics = self._played(self.setup.scenario, seed, self.episodes)
+            metrics = self._played(self.setup.scenario, seats, seed, self.episodes)
         if shares:
             metrics |= shares | {WORST_TASK: min(shares.values())}
         score = metrics[self.score.removeprefix("-")] if self.score else None
         return Evaluation(steps=steps, seconds=seconds, score=score, metrics=metrics, task=trained)
 
     def _played(
-        self, scenario: Scenario, seed: int, episodes: int, task: str | None = None
-    ) -> Metrics:
+        self, scenario: Scenario, seats: Sequence[str], seed: int, episodes: int,
+        task: str | None = None,
+    ) -> Metrics:  # fmt: skip
         latest = {"kind": "checkpoint", "folder": self.folder, "which": "latest", "task": task}
-        seated = load(scenario, dict.fromkeys(self.setup.seats, latest))
+        seated = load(scenario, dict.fromkeys(seats, latest))
         return means([episode.metrics for episode in play(seated, seed, episodes)])
 
     def best(self, evaluations: Sequence[Evaluation]) -> Evaluation:

@@ -62,7 +62,7 @@ class Keeper:
         for who, lineup in plan.seats.items():
             group, part = who if who in plan.groups else who.rpartition("_")[0], lineup.parts[0]
             if who in learning and part.type is Checkpoint:
-                theirs, trained, *_ = Checkpoint.fitted(part.settings, plan.world, group)
+                theirs, trained, *_ = Checkpoint.fitted(part.settings, plan.world_of(group), group)
                 ours = self.policies[group]
                 for key in "actor", "options", "observe", "history", "actions", "embedding":
                     if getattr(theirs, key) != getattr(ours, key):
@@ -79,7 +79,7 @@ class Keeper:
 
     def _policy(self, group: str, tasks: Mapping[str, Scenario]) -> store.Policy:
         actor, plan = self.learner.actors[group], self.arena.env.scenario.plan
-        settings, signals, cue = plan.groups[group], plan.world.signals(), actor.role.cue
+        settings, signals, cue = plan.groups[group], plan.world_of(group).signals(), actor.role.cue
         ours = {point.load(): name for name, point in plugins.registered("actor").items()}
         direct = [term.kind for term in settings.observe if term.target is None]
         return store.Policy(
@@ -92,8 +92,7 @@ class Keeper:
             observations=actor.role.observations,
             slots=actor.role.slots,
             actions=actor.role.actions,
-            tasks={
-                name: each.resolved()["groups"][group]["reward"] for name, each in tasks.items()
-            },
+            tasks=dict.fromkeys(actor.tasks, settings.model_dump(mode="json")["reward"])
+            | {name: each.resolved()["groups"][group]["reward"] for name, each in tasks.items()},
             embedding=(cue.embedding, cue.size) if cue else ("none", 0),
         )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, SupportsFloat
 
 from pydantic import Field
@@ -9,6 +10,9 @@ from pydantic import Field
 from madsim_agents.checkpoints.store import Evaluation
 from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.networks import Actor
+
+if TYPE_CHECKING:
+    from madsim_agents.learners.common.setup import Setup
 
 Figures = Mapping[str, SupportsFloat]
 Hidden = Annotated[
@@ -26,6 +30,8 @@ class Learner:
 
     takes_tasks: ClassVar[bool] = False
     """Its arena is then a `TaskArena` of the scenario's `training.tasks`."""
+    imitates: ClassVar[bool] = False
+    """It learns from the setting `demonstrations`, and needs no reward."""
     last_is_best: ClassVar[bool] = False
     """Unless `training.score` says otherwise."""
 
@@ -48,6 +54,15 @@ class Learner:
 
     def finish(self) -> None:
         """Drop what is not worth keeping in the last checkpoint."""
+
+    def conclude(self, setup: "Setup", folder: Path) -> dict[str, Any]:
+        """Further entries for the summary, once the last checkpoint is in the folder."""
+        return {}
+
+    @classmethod
+    def opponents(cls, settings: Mapping[str, Any]) -> list[str]:
+        """Groups that it trains beside the `control` seats, and pays by itself."""
+        return []
 
     @classmethod
     def made(cls, settings: Mapping[str, Any], arena: Arena, budget: float = math.inf) -> Self:

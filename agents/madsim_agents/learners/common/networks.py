@@ -98,6 +98,9 @@ class Actor(nn.Module):
     `options` are the further arguments that would make the same network again, as plain data.
     """
 
+    tasks: Sequence[str] = ()
+    """Its own ways to play, between which `role.cue.task` chooses."""
+
     def __init__(self, role: Role, **options: Any) -> None:
         super().__init__()
         self.role, self.options = role, options

@@ -78,14 +78,32 @@ class Role:
         readers = self._readers.to(actions)
         return actions[..., : self.options] @ readers + (1 - readers.sum(0))
 
+    def vectors(self, commands: Mapping[str, Array]) -> Array:
+        """The reverse of `commands`, for rows. Numbers beyond their bounds are clipped."""
+        vectors = np.zeros((len(next(iter(commands.values()))), self.width))
+        for name, action in self.actions.items():
+            if action.discrete:  # a negative choice counts from the end
+                vectors[:, self.places[name]] = np.eye(int(action.high) + 1)[
+                    commands[name][:, 0].astype(int)
+                ]
+            else:
+                low = _lowest(action)
+                vectors[:, self.places[name]] = 2 * (commands[name] - low) / (action.high - low) - 1
+        return vectors.clip(-1, 1)
+
     def commands(self, actions: Array) -> dict[str, Array]:
         """By name and in the world's units, with the numbers clipped."""
         commands = {}
         for name, action in self.actions.items():
             part = actions[..., self.places[name]].astype(float)
-            share, low = (part.clip(-1, 1) + 1) / 2, np.full(action.size, float(action.low))
-            low[list(action.forward)] = 0
+            share, low = (part.clip(-1, 1) + 1) / 2, _lowest(action)
             commands[name] = (
                 part.argmax(-1)[..., None] if action.discrete else low + share * (action.high - low)
             )
         return commands
+
+
+def _lowest(action: Action) -> Array:
+    low = np.full(action.size, float(action.low))
+    low[list(action.forward)] = 0
+    return low

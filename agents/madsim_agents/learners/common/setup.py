@@ -37,7 +37,7 @@ class Setup:
     @classmethod
     def of(cls, source: Source, seats: Changes, overrides: Changes) -> Self:
         scenario = load(source, seats, overrides, training=True)
-        plan, shares = scenario.plan, controlled(scenario, None)
+        plan = scenario.plan
         with scenario.blaming("learner"):
             given = plan.learner or {}
             given = {"kind": DEFAULT_LEARNER} | given if isinstance(given, dict) else given
@@ -54,13 +54,20 @@ class Setup:
                 settings_model(learner).model_validate(suggested)
         with scenario.blaming("learner"):
             settings = settings_model(learner).model_validate(suggested | own)
-        variants = tasks_of(scenario)
+            for group in set(opponents := learner.opponents(dict(settings))) - plan.groups.keys():
+                raise Mistake(
+                    f"the adversaries need a group: {unknown('group', group, plan.groups)}"
+                )
+        if added := [group for group in opponents if group not in plan.control]:
+            scenario = load(scenario, None, {"control": [*plan.control, *added]})
+        shares, variants = controlled(scenario, None), tasks_of(scenario)
         with scenario.blaming("training", "tasks"):
             if learner.takes_tasks and not variants:
                 raise Mistake(f"the learner {name or kind} needs some tasks to be listed here")
         tasks = variants if learner.takes_tasks else {}
         for (task, each), group in product((tasks or {"": scenario}).items(), shares):
-            if group in each.plan.groups and not each.plan.groups[group].reward:
+            paid = learner.imitates or group in opponents
+            if group in each.plan.groups and not (paid or each.plan.groups[group].reward):
                 where = f" in the task {task}" * bool(task)
                 raise ScenarioError(f"{scenario.name}: {group} has no reward to learn from{where}")
         learning = seat_names(shares)

@@ -199,6 +199,7 @@ class _Training:
             "metrics": best.metrics,
             "evaluations": [each.model_dump() for each in self.evaluations],
         }
+        summary |= self.learner.conclude(self.setup, self.folder)
         if tally := self.arena.tally:
             summary["training"] = {"episodes": tally.episodes, "metrics": tally.means()}
         files.write_json(self.folder / files.SUMMARY, summary)

@@ -9,6 +9,7 @@ from madsim_agents.studies import statistics
 from madsim_agents.studies.loading import label, labels
 from madsim_agents.studies.planning import Section
 from madsim_agents.studies.readings import defined_mean
+from madsim_agents.studies.report import risks
 from madsim_agents.studies.report.figures import Gallery, heat_map, height_for
 from madsim_agents.studies.report.markup import Block, Heading, Paragraph, table_of
 from madsim_agents.studies.report.standings import Standing
@@ -26,6 +27,9 @@ class Chapter:
         yield from self._pictures([self.standings[number] for number in pictured])
         yield from self._conditions()
         yield from self._candidates()
+        yield from risks.beside_the_expert(self.standings)
+        for standing in self.standings:
+            yield from risks.adversaries(standing.record, self.gallery)
 
     def _pictures(self, standings: Sequence[Standing]) -> Iterator[Block]:
         gallery, measure = self.gallery, measure_of(self.section)
@@ -34,7 +38,7 @@ class Chapter:
             def curves(plot: object) -> None:
                 series = {
                     each.record.name: [
-                        statistics.interquartile_mean(at).times(self.section.sign)
+                        statistics.interquartile_mean(at[None]).times(self.section.sign)
                         for at in each.curves
                     ]
                     for each in standings
@@ -43,7 +47,7 @@ class Chapter:
                 steps = np.linspace(0, self.section.steps or 0, self.study.evaluations + 1).tolist()
                 gallery.lines(plot, steps, series, "steps", measure, list(self.study.fixed))
 
-            caption = "While learning, on validation: the IQM over seeds, with its 95% interval."
+            caption = "While learning, on validation: the IQM of all runs, with its 95% interval."
             yield from gallery.picture(f"{self.section.name} curves", caption, curves)
         if len(standings) > 1:
             estimates = {each.record.name: each.iqm for each in standings}
@@ -83,9 +87,11 @@ class Chapter:
                 {k: list(map(label, v)) for k, v in axes.items()},
             )
             for name, table in tables.items():
-                drawing = partial(heat_map, table=table, limits=limits, axes=named, measure=measure)
+                drawing = partial(
+                    heat_map, title=name, table=table, limits=limits, axes=named, measure=measure
+                )
                 lacking = " At a star, some runs have no value." * bool(np.isnan(table).any())
-                caption = f"{metric} with {name}: mean ± deviation over seeds.{rest}{lacking}"
+                caption = f"{metric} with {name}: the mean over seeds, and sd.{rest}{lacking}"
                 yield from self.gallery.picture(
                     f"{self.section.name} {name} {metric}", caption, drawing
                 )
@@ -97,12 +103,12 @@ class Chapter:
             for condition, runs in enumerate(zip(*tables)):
                 tests = record.tests[condition * seeds : (condition + 1) * seeds]
                 episodes = np.concatenate([test.scores for test in tests])
-                risks = [
+                tails = [
                     number(self.section.sign * x)
                     for x in statistics.tail(episodes, self.study.risk)
                 ]
                 point = map(label, tests[0].cell.point.values())
-                rows.append([record.name, *point, *map(spread, runs), *risks])
+                rows.append([record.name, *point, *map(spread, runs), *tails])
         measures = [measure_of(self.section, metric) for metric in self.section.metrics]
         yield Paragraph("Means over seeds, ± half of their 95% interval.")
         yield table_of(

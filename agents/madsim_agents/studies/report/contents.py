@@ -41,6 +41,8 @@ class Contents:
         yield from map(Paragraph, filter(None, [self.study.description]))
         yield from self._cautions()
         yield Heading("Test results")
+        if (conditions := len(self.records[0].table())) > 1:
+            yield Paragraph(f"Each row pools {conditions:,} conditions, given apart below.")
         yield self.summary
         if len(self.contenders) > 1:
             yield from self._overall()
@@ -71,7 +73,7 @@ class Contents:
             yield Paragraph(f"{told} {counted}", alarm=True)
         if len(self.study.seeds) < FEWEST_SEEDS:
             yield Paragraph(
-                f"With fewer than {FEWEST_SEEDS} seeds, intervals are rough. One gives none."
+                f"Intervals are rough with under {FEWEST_SEEDS} seeds, and absent with one."
             )
         yield from map(Paragraph, {c: None for s in self.plan.sections for c in s.caveats})
 
@@ -119,7 +121,7 @@ class Contents:
                 )
                 chances[theirs, ours] = statistics.Estimate(1 - value, 1 - high, 1 - low)
         rows = [
-            [name, *(interval(chances[n, m], "{:.2f}".format) if n != m else "" for m in names)]
+            [name, *(interval(chances[n, m]) if n != m else "" for m in names)]
             for n, name in names.items()
         ]
         yield Table(["", *names.values()], rows)

@@ -62,9 +62,10 @@ def write_marl_eval(plan: Plan, standings: Sequence[Sequence[Standing]], file: P
             np.linspace(0, section.steps or 0, study.evaluations + 1).round().astype(int).tolist()
         )
         scores, curves = np.nan_to_num(standing.scores), np.nan_to_num(standing.curves)
-        for test, (point, condition, seed) in zip(record.tests, np.ndindex(scores.shape)):
-            score, missing = scores[point, condition, seed], [int(math.isnan(test.score))]
-            curve = curves[:, point, 0, seed].tolist() if study.learners else [score]
+        for test, (condition, seed) in zip(record.tests, np.ndindex(scores.shape)):
+            score, missing = scores[condition, seed], [int(math.isnan(test.score))]
+            point = condition * len(section.trials[record.name]) // len(scores)
+            curve = curves[:, point, seed].tolist() if study.learners else [score]
             run: dict[str, Any] = {
                 f"step_{number}": {"step_count": steps, "score": [value], "missing": missing}
                 for number, (steps, value) in enumerate(zip(marks, curve), 1)

@@ -80,7 +80,7 @@ class Gallery:
         order, lines = np.argsort(x), []
         for name, estimates in series.items():
             value, low, high = np.array(estimates)[order].T
-            style = "--" if name in dashed else ".-"
+            style = ("--", ":", "-.")[dashed.index(name) % 3] if name in dashed else ".-"
             lines += plot.plot(x[order], value, style, color=self.colours[name], lw=1.4)
             if name not in dashed:
                 plot.fill_between(x[order], low, high, color=self.colours[name], alpha=0.16, lw=0)
@@ -92,7 +92,7 @@ class Gallery:
 
 def heat_map(
     plot: Any, table: Floats, limits: tuple[float, float], axes: Mapping[str, Sequence[str]],
-    measure: str,
+    measure: str, title: str,
 ) -> None:  # fmt: skip
     """The table is [row, column, seed]. A star marks a tile of which some runs have no value."""
     means, deviations = np.nanmean(table, -1).round(12) + 0, np.nanstd(table, -1, ddof=1)
@@ -105,12 +105,13 @@ def heat_map(
         aspect="auto",
         interpolation="none",
     )
+    plot.set_title(_short(title), size=9)
     plot.figure.colorbar(image, label=_short(measure))
     for axis, (key, values) in zip((plot.yaxis, plot.xaxis), axes.items()):
         axis.set_label_text(_short(key))
         _name_ticks(axis, values)
     for (row, column), mean in np.ndenumerate(means) if means.size <= MOST_TILES else ():
-        spread = f"\n± {_brief(deviations[row, column], 2)}" * bool(
+        spread = f"\nsd {_brief(deviations[row, column], 2)}" * bool(
             np.isfinite(deviations[row, column])
         )
         text = _brief(mean, 3) + "*" * bool(np.isnan(table[row, column]).any()) + spread

@@ -34,7 +34,7 @@ def standings_of(records: Sequence[Record]) -> list[Standing]:
     standings = []
     for record, own, scores, curve in zip(records, tables, filled(tables), curves):
         episodes = np.concatenate([test.scores for test in record.tests])
-        iqm = statistics.interquartile_mean(scores if np.isfinite(own).any() else own)
+        iqm = statistics.interquartile_mean((scores if np.isfinite(own).any() else own)[None])
         var, cvar = (section.sign * x for x in statistics.tail(episodes, section.study.risk))
         counts = (
             sum(bool(t.error) for t in record.tests),
@@ -48,20 +48,20 @@ def standings_of(records: Sequence[Record]) -> list[Standing]:
 
 
 def filled(tables: Floats) -> Floats:
-    """Takes [..., point, condition, seed]. In a condition with no score, the worst of all does."""
-    others = (*range(tables.ndim - 3), tables.ndim - 1)
+    """Takes [..., condition, seed]. In a condition with no score, the worst of all does."""
+    others = (*range(tables.ndim - 2), tables.ndim - 1)
     worst = np.fmin.reduce(tables, others, keepdims=True)
     worst = np.where(np.isnan(worst), np.fmin.reduce(tables, None), worst)
     return np.where(np.isnan(tables), worst, tables)
 
 
 def normalised(standings: Sequence[Sequence[Standing]]) -> Floats:
-    """[contender, stratum, condition, seed], from 0 at a scenario's worst run to 1 at its best."""
+    """[contender, scenario, condition, seed], from 0 at a scenario's worst run to 1 at its best."""
     tables = [np.nan_to_num([each.scores for each in row]) for row in standings]
-    return np.concatenate([(t - t.min()) / (np.ptp(t) or 1) for t in tables], 1)
+    return np.stack([(t - t.min()) / (np.ptp(t) or 1) for t in tables], 1)
 
 
 def ranked(standings: Sequence[Sequence[Standing]]) -> Floats:
     """The same shape in the scores' own terms, where a run without one loses to any other."""
-    tables = np.concatenate([[each.record.table() for each in row] for row in standings], 1)
+    tables = np.stack([[each.record.table() for each in row] for row in standings], 1)
     return np.where(np.isnan(tables), -np.inf, tables)

@@ -1,0 +1,107 @@
+"""An expert's steps, as a learner would have seen and made them.
+
+A recording holds only some signals, so its run is played again, and checked against its summary.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from madsim.arrays import Floats, Ints
+from madsim.errors import UsageError, unknown
+from madsim.randomness import stream
+from madsim.runs import folder as files
+from madsim.scenario.loading import load
+from madsim.scenario.references import Reference
+from madsim.simulation.group import Group
+from madsim.simulation.loop import Simulation
+from madsim_agents.learners.common.arena import Arena
+from madsim_agents.learners.common.roles import Role
+
+
+class Shown(NamedTuple):
+    """A row for each step of each agent."""
+
+    observations: Tensor
+    allowed: Tensor
+    actions: Tensor
+
+
+def demonstrations(arena: Arena, group: str, source: Path | None, episodes: int) -> Shown:
+    """Of a recorded run, a training run or a scenario file; by default the arena's own scenario."""
+    ours, role = arena.env.scenario.plan, arena.roles[group]
+    if ours.history:
+        raise UsageError("an expert's steps have no `history`; set it to 0 to imitate one")
+    scenario, recorded = load(source or arena.env.scenario), _recorded(source)
+    names = list(scenario.plan.bodies)
+    if (name := names[0] if len(names) == 1 else group) not in names:
+        raise UsageError(f"the demonstrations in {source}: {unknown('group', group, names)}")
+    steps: list[tuple[Floats, Floats, Floats]] = []
+    with Simulation(scenario) as simulation:
+        for action in role.actions.keys() & simulation.frame.signals.keys():
+            simulation.watch(action)
+        seed = (scenario.plan.seed or 0) if recorded else stream("demonstrations")
+        for number in range(min(episodes, len(recorded) or episodes)):
+            simulation.reset(None if number else seed)
+            repeat = max(1, round(ours.repeat * arena.env.dt / simulation.frame.dt))
+            steps += _episode(
+                simulation, simulation.groups[name], ours.groups[group].observe, role, repeat
+            )
+            if recorded and simulation.metrics() != recorded[number]:
+                cause = "its code, files or versions have changed, or its world cannot replay"
+                raise UsageError(f"{source} no longer gives the episodes that it recorded: {cause}")
+    shown = Shown(
+        *(torch.from_numpy(np.concatenate(part)).to(arena.device) for part in zip(*steps))
+    )
+    if not len(shown.actions) or shown.observations.shape[1] != role.observations:
+        told = f"{len(shown.actions):,} steps of {shown.observations.shape[1]} observed numbers"
+        raise UsageError(f"the expert of {group} shows {told}, and {group} has {role.observations}")
+    return shown
+
+
+def _recorded(source: Path | None) -> list[dict[str, float | None]]:
+    """Each episode's metrics."""
+    if not source or not (source / files.SUMMARY).is_file():
+        return []
+    return [
+        each["metrics"] for each in files.read_json(source / files.SUMMARY).get("by_episode", [])
+    ]
+
+
+def _episode(
+    simulation: Simulation, group: Group, observe: list[Reference], role: Role, repeat: int
+) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Over a step's ticks, numbers are averaged, and the first choice stands."""
+    masks = [action.mask for action in role.actions.values() if action.mask]
+    while not simulation.finished:
+        (rows,) = group.alive.nonzero()
+        seen = np.column_stack([term.evaluate(group.perceived) for term in observe])[rows]
+        given = [np.asarray(getattr(group.view, mask))[rows] for mask in masks]
+        allowed = role.allowed(np.hstack(given)[:, : role.options] if given else None, rows.shape)
+        ticks: list[Floats] = []
+        while len(ticks) < repeat and not simulation.finished:
+            simulation.tick(not ticks)
+            applied = role.vectors({name: _applied(group, name, rows) for name in role.actions})
+            present = (group.view.alive | group.view.left)[rows, None]
+            ticks.append(np.where(present, applied, np.nan))
+        actions = np.hstack([ticks[0][:, : role.options], np.nanmean(ticks, 0)[:, role.options :]])
+        yield seen.astype(np.float32), allowed, actions.astype(np.float32)
+
+
+def _applied(group: Group, action: str, rows: Ints) -> Floats:
+    """What was commanded or, of a simulator's own driver, the signal of that name."""
+    if action not in group.frame.actions:
+        raise UsageError(f"the expert's world has no action {action}")
+    values = group.commands[rows][:, group.frame.command_columns[action]]
+    absent = np.isnan(values[:, 0]) & (group.view.alive | group.view.left)[rows]
+    if absent.any() and action not in group.frame.signals:
+        known = [name for name in group.frame.actions if name in group.frame.signals]
+        advice = f"; let the learner `act` by {', '.join(known)}" * bool(known)
+        raise UsageError(f"the expert gives no {action}, and the world reports none{advice}")
+    if absent.any():
+        values[absent] = group.values[rows[absent]][:, group.watch(action)]
+    return np.nan_to_num(values)

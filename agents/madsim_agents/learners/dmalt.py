@@ -1,0 +1,240 @@
+"""Training against adversaries: D-MALT (Parvate 2020), and RARL (Pinto et al. 2017)."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from madsim.errors import UsageError, unknown
+from madsim_agents.learners.common.arena import Arena, Transition, View
+from madsim_agents.learners.common.learner import Figures, about
+from madsim_agents.learners.common.networks import Actor, Descent, Perceptron
+from madsim_agents.learners.common.roles import Role
+from madsim_agents.learners.common.worst import survey
+from madsim_agents.learners.ppo import PPO, Team
+
+if TYPE_CHECKING:
+    from madsim_agents.learners.common.setup import Setup
+
+_KEPT_ACTIONS = 60
+
+
+class Adversarial(PPO):
+    """PPO for the protagonist, if it learns, and for adversaries of whom each episode has one."""
+
+    last_is_best: ClassVar[bool] = True
+
+    adversary: Annotated[str, Field(description="The group that the adversaries play.")] = (
+        "adversary"
+    )
+    protagonist: Annotated[
+        str | None,
+        Field(description="Whose return they aim at; by default the other group that learns."),
+    ] = None
+    adversary_lr: Annotated[float | None, about("By default `lr`.")] = None
+    adversary_noise: Annotated[float, about("As `noise`, for them.", 1e-4)] = 0.37
+    own_reward: Annotated[float, about("The weight of their group's reward, such as a fine.")] = 0.0
+
+    @classmethod
+    def opponents(cls, settings: Mapping[str, Any]) -> list[str]:
+        return [settings["adversary"]]
+
+    def goals(self) -> list[float | None]:
+        """Each adversary's, from the mildest to the harshest."""
+        raise NotImplementedError
+
+    def pay(self, bout: "Bout", ended: Tensor) -> Tensor:
+        """For each copy, the reward of its adversary in the last step."""
+        raise NotImplementedError
+
+    def learns(self, group: str) -> bool:
+        """From the rollout that has just been made."""
+        return True
+
+    def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
+        role, size = arena.roles[self.adversary], len(self.goals())
+        self.bout = Bout(arena, self._protagonist_in(arena), size, role)
+        del self.teams[self.adversary], self.descents[self.adversary]
+        panel = Panel(role, self.hidden, size)
+        self.members = [f"{self.adversary}.{name}" for name in panel.tasks]
+        for number, name in enumerate(self.members):
+            team = self.teams[name] = Team(self, role, Bout.STATE).to(arena.device)
+            team.log_deviation.data.fill_(math.log(self.adversary_noise))
+            self.descents[name] = Descent([team], self.adversary_lr or self.lr, self.gradient_limit)
+            panel.members[number] = team.actor
+        self.actors = {**self.actors, self.adversary: panel}
+        self.samples = [torch.zeros(0, role.width) for _ in self.members]
+        """Some of each one's latest actions."""
+
+    def step(self, arena: Arena) -> dict[str, Transition]:
+        bout, view = self.bout, arena.views[self.adversary]
+        actions = {g: self.teams[g].explore(v) for g, v in arena.views.items() if g in self.teams}
+        chosen = view.observations.new_zeros(*view.alive.shape, arena.roles[self.adversary].width)
+        acting = bout.ages == 0 if bout.once else bout.ages >= 0
+        for number in sorted(set(bout.drawn[acting].tolist())):
+            mine = acting & (bout.drawn == number)
+            chosen[mine] = self.teams[self.members[number]].explore(
+                View(*(part[mine] for part in view))
+            )
+        steps = arena.step(actions | {self.adversary: chosen})
+        bout.follow(arena, acting)
+        step = steps[self.adversary]
+        rewards = self.pay(bout, arena.ended)[:, None] + self.own_reward * step.rewards
+        bout.renew(arena.ended)
+        # A goal is for one episode, so nothing is worth anything past its time limit.
+        return steps | {self.adversary: step._replace(rewards=rewards, next_alive=step.goes_on)}
+
+    def update(self, group: str, steps: Transition, *states: Any, **__: Any) -> Figures:
+        if group != self.adversary:
+            return super().update(group, steps, *states) if self.learns(group) else {}
+        (players, *known), figures = self.bout.account(), dict[str, Any]()
+        steps = whole_episodes(steps) if self.bout.once else steps
+        for number, name in enumerate(self.members):
+            mine = steps._replace(alive=steps.alive & (players == number)[..., None])
+            if len(actions := mine.actions[mine.alive].clamp(-1, 1).cpu()):
+                self.samples[number] = actions[:: -(-len(actions) // _KEPT_ACTIONS)].clone()
+            figures |= super().update(name, mine, *known) if self.learns(group) else {}
+        return figures
+
+    def conclude(self, setup: "Setup", folder: Path) -> dict[str, Any]:
+        names = Panel.names(len(self.members))
+        found = survey(setup, folder, self.adversary, names, self.bout.protagonist, self.own_reward)
+        for each, goal, actions in zip(found["adversaries"], self.goals(), self.samples):
+            each |= {"goal": goal, "actions": actions.double().round(decimals=3).tolist()}
+        return found
+
+    def _protagonist_in(self, arena: Arena) -> str:
+        others = [group for group in arena.roles if group != self.adversary]
+        groups = [group for group in arena.env.scenario.plan.groups if group != self.adversary]
+        if self.protagonist is None and len(others or groups) > 1:
+            raise UsageError(f"set learner.protagonist to one of {', '.join(others or groups)}")
+        if (name := self.protagonist or next(iter(others or groups), "")) not in groups:
+            raise UsageError(f"learner.protagonist: {unknown('group', name, groups)}")
+        return name
+
+
+class DMALT(Adversarial):
+    """Each adversary is paid for holding the protagonist's return at its own goal."""
+
+    adversaries: Annotated[int, about("How many.", 1, 100)] = 5
+    low: Annotated[float | None, Field(description="Their goals lie above this return.")] = None
+    high: Annotated[float | None, Field(description="The mildest one's goal.")] = None
+
+    def __init__(self, arena: Arena) -> None:
+        if self.low is None or self.high is None or self.low >= self.high:
+            told = "learner.low and a greater learner.high, between which its goals lie"
+            raise UsageError(f"dmalt needs {told}: a poor and a good return of the protagonist")
+        if arena.env.scenario.plan.steps is None:
+            raise UsageError("dmalt spreads each goal over an episode, so set the scenario's steps")
+        self.top, self.span = self.high, self.high - self.low
+        super().__init__(arena)
+
+    def goals(self) -> list[float | None]:
+        return [self.top - self.span * n / self.adversaries for n in range(self.adversaries)]
+
+    def pay(self, bout: "Bout", ended: Tensor) -> Tensor:
+        """A step pays more the nearer the return is to its goal, were it to go on at this pace.
+
+        An episode that ends early pays its missing steps at once, with the return standing still.
+        """
+        goals, length = self.top - self.span * bout.drawn / self.adversaries, bout.length
+
+        def nearness(goals: Tensor, returns: Tensor) -> Tensor:
+            return 1 / (1 + (goals - returns).abs() / self.span)
+
+        if bout.once:
+            return nearness(goals, bout.returns) * ended
+        pay = nearness(goals, bout.returns * length / bout.ages)
+        for copy in (ended & (bout.ages < length)).nonzero()[:, 0].tolist():
+            missing = torch.arange(int(bout.ages[copy]) + 1, length + 1, device=pay.device)
+            worth = nearness(goals[copy], bout.returns[copy] * length / missing)
+            pay[copy] += (worth * self.gamma ** (missing - bout.ages[copy])).sum()
+        return pay / length
+
+
+class RARL(Adversarial):
+    """One adversary, which earns what the protagonist loses. They learn by turns."""
+
+    def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
+        self.turn = 0
+
+    def goals(self) -> list[float | None]:
+        return [None]
+
+    def pay(self, bout: "Bout", ended: Tensor) -> Tensor:
+        return bout.before - bout.returns
+
+    def learn(self, arena: Arena) -> Figures:
+        self.turn += 1
+        return super().learn(arena)
+
+    def learns(self, group: str) -> bool:
+        return len(self.actors) == 1 or (group == self.adversary) == (self.turn % 2 == 0)
+
+
+class Bout:
+    """The episodes under way, by copy. A checkpoint keeps none of it, since they begin anew."""
+
+    STATE = 2
+    """An adversary's critic also knows the episode's age and the return so far."""
+
+    def __init__(self, arena: Arena, protagonist: str, size: int, role: Role) -> None:
+        plan = arena.env.scenario.plan
+        self.protagonist, self.size = protagonist, size
+        self.length = -(-(plan.steps or 0) // plan.repeat)
+        self.once = all(action.once for action in role.actions.values())
+        """The world reads only an adversary's first action."""
+        self.drawn = torch.randint(size, (arena.copies,), device=arena.device)
+        self.ages = torch.zeros_like(self.drawn)
+        self.before = self.returns = torch.zeros(arena.copies, device=arena.device)
+        self._noted: list[tuple[Tensor, ...]] = []
+
+    def follow(self, arena: Arena, acted: Tensor) -> None:
+        started = torch.stack([self.ages.float(), self.returns], -1)
+        self.ages = self.ages + 1
+        self.before, self.returns = self.returns, arena.returns(self.protagonist)
+        reached = torch.stack([self.ages.float(), self.returns], -1)
+        self._noted.append((self.drawn.where(acted, -1), started, reached))
+
+    def renew(self, ended: Tensor) -> None:
+        self.drawn = self.drawn.where(~ended, torch.randint_like(self.drawn, self.size))
+        self.ages, self.returns = self.ages * ~ended, self.returns * ~ended
+
+    def account(self) -> list[Tensor]:
+        """Of each step since the last call: who acted, or −1, and the state before and after."""
+        noted, self._noted = self._noted, []
+        return list(map(torch.stack, zip(*noted)))
+
+
+class Panel(Actor):
+    """Several actors, of which a checkpoint's `task` picks one."""
+
+    def __init__(self, role: Role, hidden: Sequence[int], size: int) -> None:
+        super().__init__(role, hidden=list(hidden), size=size)
+        self.members = nn.ModuleList(Perceptron(role, hidden) for _ in range(size))
+        self.tasks = self.names(size)
+
+    @staticmethod
+    def names(size: int) -> list[str]:
+        return [str(number + 1) for number in range(size)]
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.members[self.role.cue.task if self.role.cue else -1](observations)
+
+
+def whole_episodes(steps: Transition) -> Transition:
+    """Each step as the last, with all the rewards that follow it. Those with no end in sight go."""
+    rewards, ends = steps.rewards.clone(), ~steps.goes_on
+    for time in reversed(range(len(rewards) - 1)):
+        rewards[time] += rewards[time + 1] * steps.goes_on[time]
+        ends[time] |= ends[time + 1]
+    never = torch.zeros_like(ends)
+    return steps._replace(
+        alive=steps.alive & ends, rewards=rewards, next_alive=never, goes_on=never
+    )

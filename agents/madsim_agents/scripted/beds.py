@@ -1,0 +1,57 @@
+"""Reference players for the test beds."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from madsim.arrays import Floats, Ints
+from madsim.behaviour import GroupBehaviour
+from madsim.worlds.beds.linear import LinearSystem, riccati
+
+
+class Nominal(GroupBehaviour):
+    """The regulator that is optimal for the linear system with no mismatch."""
+
+    @classmethod
+    def fitted(cls, settings: Any, world: Any, group: str) -> float:
+        world = _linear(world)
+        return riccati(np.array([[[-world.decay]]]), world.effort)[1].item()
+
+    def act(self, agents: Any) -> Floats:
+        return -self._context.fit * agents.state
+
+
+class Destabiliser(GroupBehaviour):
+    """Draws a mismatch that makes the linear system unstable, along a random direction."""
+
+    @classmethod
+    def fitted(cls, settings: Any, world: Any, group: str) -> int:
+        return _linear(world).size
+
+    def act(self, agents: Any) -> Floats:
+        """With signs s, it is −s sᵀ with each entry shrunk by up to half.
+
+        So it has an eigenvalue beyond half of its largest, which is where stability ends.
+        """
+        size = self._context.fit
+        signs = np.column_stack([np.where(self.uniform() < 0.5, -1, 1) for _ in range(size)])
+        shares = np.column_stack([1 - self.uniform() / 2 for _ in range(size * size)])
+        return -shares * (signs[:, :, None] * signs[:, None, :]).reshape(len(signs), -1)
+
+
+class UpperBound(GroupBehaviour):
+    """Pulls each arm of the bandit once, and then the one with the highest hopeful mean (UCB1)."""
+
+    hope: float = math.sqrt(2)
+
+    def act(self, agents: Any) -> Ints:
+        pulls = agents.pulls
+        doubt = np.sqrt(np.log(pulls.sum(1, keepdims=True) + 1) / np.maximum(pulls, 1))
+        return np.where(pulls > 0, agents.averages + self.hope * doubt, np.inf).argmax(1)
+
+
+def _linear(world: Any) -> LinearSystem:
+    if not isinstance(world, LinearSystem):
+        raise ValueError("this plays only in the world linear-system")
+    return world

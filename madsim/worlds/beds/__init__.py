@@ -1,0 +1,1 @@
+"""Small worlds whose best play is known, on which to check learners."""
