@@ -7,6 +7,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test, state_test
 from pettingzoo.utils import parallel_to_aec
 
 import madsim
+from madsim.scenario.loading import shipped
 from support import SHIPPED, play, ring, road
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|symmetric|possible_agents|spec)")
@@ -45,7 +46,7 @@ def test_pettingzoos_own_tests_pass(name, options):
 def test_gymnasiums_checker_passes(name, options):
     overrides = {"steps": 1000, "warmup": 0}
     with madsim.gym_env(name, render_mode="rgb_array", overrides=overrides, **options) as env:
-        check_env(env, skip_render_check=name == "simple-spread")  # it has no picture
+        check_env(env, skip_render_check=shipped()[name].parent.name == "testbeds")  # no picture
 
 
 def test_every_vehicle_of_a_users_town_can_be_taken_over(town):

@@ -157,7 +157,7 @@ def test_failed_cells_are_shown_count_as_the_worst_and_are_tried_again(tmp_path,
     scores = rows("out/scores.csv")
     assert [row["status"] for row in scores] == ["ok"] * 2 + ["failed"] * 2 + ["ok"] * 4
     errors = "".join(row["error"] for row in scores)
-    assert "died of SIGABRT" in errors and "frail.py:12" in errors
+    assert "died of SIGABRT" in errors and re.search(r"frail.py:\d+: raise", errors)
     assert (scores[0]["scenario"], scores[0]["contender"]) == (f"'{HOSTILE}", f"'@{HOSTILE}")
     worst = min(float(row["score"]) for row in scores[-2:])
     assert float(rows("out/summary.csv")[0]["iqm"]) == pytest.approx((2 + worst) / 2)
