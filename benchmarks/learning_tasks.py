@@ -71,7 +71,11 @@ TASKS = {
     ),
     "soccer-2v1": soccer(
         "soccer-2v1",
-        {"maddpg": learner(1, "--steps 1e6"), "mappo": learner(3, "--steps 2e6")},
+        {
+            "maddpg": learner(1, "--steps 1e6"),
+            "mappo": learner(3, "--steps 2e6"),
+            "mappo+longer": learner(1, f"--seed 2 {TALLY}"),  # the seed that fell short
+        },
         ("random",),
     )._replace(curve=None),
     "keeper": soccer(
