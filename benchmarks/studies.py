@@ -10,7 +10,7 @@ from pathlib import Path
 TINY = {"scenarios": "soccer-1v0", "overrides": {"steps": 3}}
 LARGE = {
     "5 contenders, 200 conditions, 10 seeds": TINY | {
-        "behaviours": ["random", "attacker", "chaser", "defender", "naive-keeper"],
+        "behaviours": ["random", "attacker", "chaser", "constant", {"kind": "constant", "value": 1}],
         "seeds": 10,
         "test": {"grid": {"steps": list(range(1, 11)), "groups.offense.delay": list(range(20))}},
     },

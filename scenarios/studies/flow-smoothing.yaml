@@ -24,6 +24,6 @@ derived:
 metric: human_mpg
 metrics: [human_instant_mpg, mean_trip_duration, mean_speed, backlog, induced_demand]
 quick:
-  seeds: 4
+  seeds: 8
   test:
     grid: {groups.av.share: [0, 0.1, 0.3], groups.aggressive.share: [0, 0.5]}

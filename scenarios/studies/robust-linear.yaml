@@ -5,6 +5,8 @@ learners:
   rarl: {}
   domain randomisation: ppo
   none: {kind: ppo, overrides: {groups.adversary.behaviour: constant}}
+behaviours: [scripted]
+baselines: false  # random play is so bad that it would flatten every picture
 steps: 1e6
 seeds: 5
 metric: -regret

@@ -41,6 +41,8 @@ def test_improvement_compares_all_pairs_of_runs_within_each_condition():
 
 def test_three_wins_of_three_are_no_certainty():
     assert improvement(table([4, 5, 6]), table([1, 2, 3])) == pytest.approx((1, 0.05 ** (1 / 3), 1))
+    split = improvement(table([4, 5], [0, 1]), table([0, 1], [4, 5]))
+    assert split == pytest.approx((0.5, 0.05**0.25 / 2, 1 - 0.05**0.25 / 2))
 
 
 @settings(max_examples=25)

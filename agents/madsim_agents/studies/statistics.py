@@ -54,7 +54,8 @@ def improvement(ours: Floats, theirs: Floats, resamples: int = RESAMPLES) -> Est
     value, low, high = _bootstrapped(statistic, ours, resamples)
     # Where every run wins, so does every resample. So many wins in a row show no more than this.
     surest = (1 - CONFIDENCE) ** (1 / (strata * seeds))
-    return Estimate(value, float(np.clip(low, 0, surest)), float(np.clip(high, 1 - surest, 1)))
+    low, high = np.clip(low, 0, value * surest), np.clip(high, 1 - (1 - value) * surest, 1)
+    return Estimate(value, float(low), float(high))
 
 
 def mean(values: Floats) -> Estimate:
