@@ -42,6 +42,8 @@ class Action:
     """Under `repeat` it applies at the first tick, and is 0 at the rest."""
     once: bool = False
     """The world reads it only at an episode's first tick."""
+    optional: bool = False
+    """A `GroupBehaviour` may give NaN for the agents that do not take it."""
     idle: str | None = None
     """The signal whose value, given as this action, changes nothing. Without one, 0 does."""
     excludes: tuple[str, ...] = ()

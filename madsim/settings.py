@@ -1,12 +1,20 @@
 """Typed settings, checked the same way for scenarios, worlds, behaviours and terms."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_origin, get_type_hints
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from madsim.errors import unknown
 
@@ -36,6 +44,36 @@ class Mistake(ValueError):
     def __init__(self, message: str, *keys: Key) -> None:
         super().__init__(message)
         self.keys = keys
+
+
+@contextmanager
+def under(*keys: Key) -> Iterator[None]:
+    """Whatever is checked within lies under these keys, and fails with a `Mistake` that says so."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise Mistake(str(mistake), *keys, *mistake.keys) from mistake.__cause__
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        where = [*keys, *(key for key in first["loc"] if key != "[key]")]
+        cause = first.get("ctx", {}).get("error")
+        if isinstance(cause, Mistake):
+            raise Mistake(str(cause), *where, *cause.keys) from cause.__cause__
+        raise Mistake(_explained(first), *where) from None
+
+
+def _explained(error: Any) -> str:
+    """Pydantic's complaint in our words."""
+    if error["type"] == "missing":
+        return "this setting is needed"
+    given = error["input"]
+    message = error["msg"].replace("Input should be", "expected").replace("a valid ", "a ")
+    message = message.partition(", unable to")[0].partition(", got a")[0]
+    message = message.replace("a integer", "a whole number").replace("dictionary", "map")
+    message = message.replace("tuple", "list")
+    if isinstance(given, dict) and len(given) == 1:
+        return f"{message}; a random value is {{uniform: [low, high]}} or {{choice: [...]}}"
+    return f"{message}, not {'nothing' if given is None else f'{given!r:.60}'}"
 
 
 def absolute(path: str | Path, written_as: object) -> Path:

@@ -10,6 +10,7 @@ from madsim.cli import (
     bench,
     check,
     doctor,
+    gallery,
     install,
     join,
     keys,
@@ -35,6 +36,7 @@ app.command("view")(view.command)
 app.command("train")(train.command)
 app.command("bench")(bench.command)
 app.command("list")(listing.command)
+app.command("gallery")(gallery.command)
 app.command("check")(check.command)
 app.command("new")(new.command)
 app.command("doctor")(doctor.command)

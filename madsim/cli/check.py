@@ -2,9 +2,12 @@
 
 import contextlib
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from madsim.cli import options
+from madsim.errors import MadsimError
 
 if TYPE_CHECKING:
     from madsim.scenario.scenario import Scenario
@@ -13,7 +16,10 @@ TRIAL_TICKS = 100
 
 
 def command(
-    scenario: options.ScenarioName, sets: options.Sets = None, seats: options.Seats = None
+    scenario: options.ScenarioName,
+    sets: options.Sets = None,
+    seats: options.Seats = None,
+    world: Annotated[bool, typer.Option("--world", help="Put its world through the kit.")] = False,
 ) -> None:
     """Check a scenario, and try its first steps."""
     from madsim.scenario.loading import load, tasks_of
@@ -27,6 +33,22 @@ def command(
     print(
         f"{scenario} is fine: groups {', '.join(loaded.plan.groups)}; its first {ticks} steps ran"
     )
+    if world and not _passes_the_kit(loaded):
+        raise typer.Exit(1)
+
+
+def _passes_the_kit(scenario: "Scenario") -> bool:
+    from madsim.kit import CHECKS
+
+    passed = True
+    for check in CHECKS:
+        try:
+            check(scenario)
+            print(f"ok      {check.__name__}")
+        except (AssertionError, MadsimError) as error:
+            passed = False
+            print(f"FAILED  {check.__name__}: {error}")
+    return passed
 
 
 def trial(scenario: "Scenario") -> int:

@@ -82,13 +82,17 @@ class Painter:
     def _bodies(self, body: Body, signals: Signals, colours: list[str]) -> None:
         canvas, places = self._canvas, signals[body.x] + 1j * signals[body.y]
         facings = np.exp(1j * signals[body.heading]) if body.heading else np.ones_like(places)
-        given = signals[body.length] if isinstance(body.length, str) else body.length
-        metres = np.broadcast_to(given, places.shape)
+        metres, widths = (
+            np.broadcast_to(signals[size] if isinstance(size, str) else size or 0, places.shape)
+            for size in (body.length, body.width)
+        )
         centres = self._on_canvas(places - body.by_front * facings * metres / 2)
         lengths = np.maximum(metres * self._scale, SHORTEST_BODY * canvas.width / WIDTH)
-        for centre, facing, length, real, colour in zip(centres, facings, lengths, metres, colours):
-            if body.width:
-                width = length * min(body.width / real, 0.5)
+        widths = lengths * np.minimum(widths / metres, 0.5)
+        for centre, facing, length, width, colour in zip(
+            centres, facings, lengths, widths, colours
+        ):
+            if width:
                 corners = _OUTLINE.real * length + 1j * _OUTLINE.imag * width
                 pygame.draw.polygon(canvas, colour, _pairs(centre + corners * facing.conjugate()))
                 continue

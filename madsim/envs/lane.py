@@ -8,7 +8,9 @@ import numpy as np
 from madsim.arrays import Array, Flags, Floats, Ints, kernel
 from madsim.envs.game import Game, step
 from madsim.envs.slots import SlotReport, Slots
+from madsim.errors import UsageError, unknown
 from madsim.simulation.ledger import Books
+from madsim.simulation.lines import NOBODY
 from madsim.worlds.frame import RUNNING, TERMINATED, TRUNCATED
 
 
@@ -70,6 +72,23 @@ def play(lane: Lane, reports: Mapping[str, StepReport]) -> list[Ending]:
             for name, slots in all_slots.items():
                 slots.collect(False, reports[name].now.of(copies), ended)
     return endings
+
+
+def senders(shard: Shard, channel: str) -> dict[str, Ints]:
+    simulation = shard.game.simulation
+    if not simulation.post or channel not in simulation.post.lines:
+        raise UsageError(unknown("channel", channel, simulation.plan.messages))
+    sources, first = simulation.post.lines[channel].sources, 0
+    numbers, tables = np.full(len(sources) + 1, NOBODY), {}  # whose last row is nobody's
+    held = {name: slots for name, slots in shard.slots.items() if name in simulation.frame.slots}
+    for name, slots in shard.slots.items():
+        tables[name] = np.full((*slots.shape, sources.shape[1]), NOBODY)
+        if name in held:
+            numbers[slots.rows()] = first + slots.acting() % slots.shape[1]
+        first += slots.shape[1]
+    for name, slots in held.items():
+        tables[name].reshape(-1, sources.shape[1])[slots.acting()] = numbers[sources[slots.rows()]]
+    return tables
 
 
 @kernel("void(b1[:, ::1], b1[:, ::1], i8[::1], b1[:, ::1], b1[:, ::1], b1[:, ::1])")

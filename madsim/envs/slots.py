@@ -50,6 +50,10 @@ class Slots:
             self._acting = self.caller.rows, self._places(self.caller.rows)
         return self._acting[1]
 
+    def rows(self) -> Ints:
+        """The same agents' rows of the frame."""
+        return self.caller.rows + self.caller.group.offset
+
     def collect(self, stepped: bool, into: SlotReport, copies: Ints | None = None) -> None:
         """Fill the report, or its part for these `copies` if only they have been reset."""
         rows, acted, _ = roll = self.caller.call_roll(stepped)

@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from gymnasium.spaces import Box, Space
 
-from madsim.arrays import Array, Flags, Floats
+from madsim.arrays import Array, Flags, Floats, Ints
 from madsim.envs import spaces
 from madsim.envs.game import Control, Game, controlled
-from madsim.envs.lane import Ending, Lane, Shard, blank_step, give, play
+from madsim.envs.lane import Ending, Lane, Shard, blank_step, give, play, senders
 from madsim.envs.slots import SlotReport, Slots
 from madsim.errors import ActionError, UsageError, unknown
 from madsim.quantities import Action
@@ -104,6 +104,22 @@ class VectorEnv:
     def numbers(self, group: str) -> list[int]:
         """Each slot's index, or the serial of the one agent that it is for."""
         return self._slots[group].numbers
+
+    def place_of(self, group: str, signal: str) -> list[int]:
+        """The columns of an observation that hold a signal, if it is observed as it is."""
+        caller = self._slots[group].caller
+        columns = caller.terms.columns.tolist()
+        return [
+            columns.index(c) for c in caller.group.frame.columns.get(signal, ()) if c in columns
+        ]
+
+    def senders(self, channel: str) -> dict[str, Ints]:
+        """As [copy, slot, inbox], who sent what is heard now: a slot, counted through `groups`.
+
+        It is −1 for no message, and for a sender that the caller does not play.
+        """
+        shards = [senders(shard, channel) for shard in self._shards]
+        return {name: np.concatenate([each[name] for each in shards]) for name in self.groups}
 
     @property
     def dt(self) -> float:

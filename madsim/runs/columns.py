@@ -31,13 +31,14 @@ class Layout(NamedTuple):
 
 
 def layout_of(plan: Plan, scene: Scene) -> Layout:
-    known, chosen = plan.world.signals(), plan.record.signals
+    known, chosen = plan.whole_world.signals(), plan.record.signals
     if chosen is None or "all" in chosen:
-        chosen = list(plan.world.own_signals() if chosen else plan.world.default_record())
+        heard = [name for name in known if name not in plan.world.signals()]
+        chosen = [*(plan.world.own_signals() if chosen else plan.world.default_record()), *heard]
     signals = list(dict.fromkeys(["time", *chosen, *scene.signals(), "entered", "left"]))
     terms = list(dict.fromkeys(name for group in plan.bodies.values() for name in group.reward))
     quantities = {name: known[name] for name in signals if name != "serial"}
-    for name, action in plan.world.actions().items():
+    for name, action in plan.whole_world.actions().items():
         kind = int if action.discrete else float
         quantities[ACTION + name] = Signal(action.unit, "", type=kind, size=action.size)
     quantities |= dict.fromkeys([REWARD, *(f"{REWARD}_{term}" for term in terms)], Signal("", ""))

@@ -12,7 +12,7 @@ from madsim.settings import Mistake
 MAX_OPTIONS = 500
 """Over a whole scenario, since each is checked."""
 
-_RANDOM_KEYS = {"world", "steps", "warmup", "groups", "seats"}
+_RANDOM_KEYS = {"world", "steps", "warmup", "groups", "seats", "messages"}
 _CHECKED_ONCE_MADE = {("training", "changes"), ("training", "tasks")}
 _FIXED_GROUP_KEYS = {"act", "observe", "reward", "end", "capacity", "max_agents", "perturbs"}
 
@@ -71,4 +71,6 @@ def _read(given: dict[str, Any], keys: Keys) -> Distribution:
 def _is_fixed(keys: Keys) -> bool:
     if keys[0] not in _RANDOM_KEYS or keys[-1] == "kind" or keys in (("world",), ("seats",)):
         return True
+    if keys[0] == "messages":
+        return len(keys) != 3 or keys[2] not in ("range", "delay", "loss")
     return keys[0] == "groups" and (len(keys) < 3 or keys[2] in _FIXED_GROUP_KEYS)

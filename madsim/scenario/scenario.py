@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from pydantic import ValidationError
-
 from madsim.scenario.distributions import Distribution, distributions_in
 from madsim.scenario.schema import Plan, plan_of, seat_of, world_spec
 from madsim.scenario.trees import error_at, replaced, value_at
-from madsim.settings import Key, Mistake
+from madsim.settings import Key, Mistake, under
 
 DEFAULT_CAPACITY = 64
 
@@ -97,7 +95,7 @@ class Scenario:
 
     @staticmethod
     def _shape(plan: Plan) -> object:
-        return plan.world.signals(), plan.world.actions(), list(plan.groups)
+        return plan.whole_world.signals(), plan.whole_world.actions(), list(plan.groups)
 
     def _plan(self, values: Sequence[Any]) -> Plan:
         tree = self.tree
@@ -117,27 +115,7 @@ class Scenario:
 def blaming(tree: Any, source: str, *keys: Key) -> Iterator[None]:
     """Turn a mistake found under `keys` into an error that says where it was written."""
     try:
-        yield
+        with under(*keys):
+            yield
     except Mistake as mistake:
-        raise error_at(tree, [*keys, *mistake.keys], str(mistake), source) from mistake.__cause__
-    except ValidationError as invalid:
-        first = invalid.errors()[0]
-        where = [*keys, *(key for key in first["loc"] if key != "[key]")]
-        cause = first.get("ctx", {}).get("error")
-        if isinstance(cause, Mistake):
-            raise error_at(tree, [*where, *cause.keys], str(cause), source) from cause.__cause__
-        raise error_at(tree, where, _explained(first), source) from None
-
-
-def _explained(error: Any) -> str:
-    """Pydantic's complaint in our words."""
-    if error["type"] == "missing":
-        return "this setting is needed"
-    given = error["input"]
-    message = error["msg"].replace("Input should be", "expected").replace("a valid ", "a ")
-    message = message.partition(", unable to")[0].partition(", got a")[0]
-    message = message.replace("a integer", "a whole number").replace("dictionary", "map")
-    message = message.replace("tuple", "list")
-    if isinstance(given, dict) and len(given) == 1:
-        return f"{message}; a random value is {{uniform: [low, high]}} or {{choice: [...]}}"
-    return f"{message}, not {'nothing' if given is None else f'{given!r:.60}'}"
+        raise error_at(tree, mistake.keys, str(mistake), source) from mistake.__cause__

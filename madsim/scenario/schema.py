@@ -9,11 +9,13 @@ from pydantic import Field, SerializeAsAny, TypeAdapter, create_model, model_val
 
 from madsim import plugins
 from madsim.errors import unknown
-from madsim.scenario.perturbing import PERTURBATION, Perturbing, Perturbs
+from madsim.scenario.messages import SEND, Channel, with_channels
+from madsim.scenario.perturbing import PERTURBATION, Perturbs, perturbing
 from madsim.scenario.references import (
     ActionName,
     Lineup,
     Measures,
+    Reference,
     Rewards,
     Seated,
     SignalName,
@@ -21,7 +23,7 @@ from madsim.scenario.references import (
     Terms,
     split_kind,
 )
-from madsim.settings import Mistake, OneOrMore, Settings
+from madsim.settings import Mistake, OneOrMore, Settings, under
 from madsim.worlds.interface import MAX_AGENTS, Members, Setup, WorldSpec
 
 VERSION = 1
@@ -121,9 +123,11 @@ class Plan(Settings):
     end: Terms = Field(default_factory=list)
     metrics: Measures = Field(default_factory=dict)
     record: Record = Field(default_factory=Record)
+    messages: dict[str, Channel] = Field(default_factory=dict)
     groups: Mapping[str, Group]
     seats: dict[str, Seated] = Field(default_factory=dict)
-    # These two are no part of what a run does, so a resolved scenario leaves them out.
+    # These three are no part of what a run does, so a resolved scenario leaves them out.
+    headline: Annotated[list[str], OneOrMore] = Field(default_factory=list, exclude=True)
     learner: Any = Field(None, exclude=True)
     training: Training = Field(default_factory=Training, exclude=True)
 
@@ -142,7 +146,7 @@ class Plan(Settings):
         return self
 
     def _check_group(self, name: str, group: Group) -> None:
-        actions, signals = self.world.actions(), self.world.signals()
+        actions, signals = self.whole_world.actions(), self.whole_world.signals()
         for action in group.act:
             repeated = [action] * (group.act.count(action) > 1)
             for other in repeated or set(actions[action].excludes) & set(group.act):
@@ -165,10 +169,15 @@ class Plan(Settings):
         """The groups that are in the world, and do not just perturb another."""
         return {name: group for name, group in self.groups.items() if not group.perturbs}
 
+    @property
+    def whole_world(self) -> Any:
+        """With the signals and actions of the messages."""
+        return with_channels(self.world, self.messages)
+
     def world_of(self, group: str) -> Any:
         """As that group has it."""
         perturbs = self.groups[group].perturbs
-        return Perturbing(self.world, group, perturbs) if perturbs else self.world
+        return perturbing(self.whole_world, group, perturbs) if perturbs else self.whole_world
 
     def metric_names(self) -> list[str]:
         common = [*self.world.metrics(), *self.metrics]
@@ -223,43 +232,70 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
             for name, group in groups.items()
         }
 
-    perturbing = {n: g for n, g in groups.items() if isinstance(g, dict) and g.get("perturbs")}
-    groups = {name: group for name, group in groups.items() if name not in perturbing}
+    bodiless = {n: g for n, g in groups.items() if isinstance(g, dict) and g.get("perturbs")}
+    groups = {name: group for name, group in groups.items() if name not in bodiless}
+    channels = _channels(tree.get("messages"))
     defaults = {"steps": world.default_steps(), "state": list(world.default_state)}
-    given = _with_defaults(tree, defaults) | {"world": world, "groups": filled(groups)}
-    model, group_reader, _ = _models(world.members)
-    context = {"world": world}
+    given = _with_defaults(tree, defaults)
+    given |= {"world": world, "messages": channels, "groups": filled(groups)}
+    model, group_reader = _models(world.members)
+    context = {"world": with_channels(world, channels)}
     plan = model.model_validate(given, context=context)
     implied = group_reader.validate_python(
         filled(world.implied_groups(plan.groups)), context=context
     )
-    groups = {**plan.groups, **implied}
+    groups = {name: _tuned_in(name, g, channels) for name, g in {**plan.groups, **implied}.items()}
     plan = plan.model_copy(update={"groups": groups, "world": world.fitted(groups)})
-    if perturbing:
-        added = {name: _perturbing(plan, name, given) for name, given in perturbing.items()}
+    for name, channel in channels.items():
+        with under("messages", name):
+            channel.check(plan.world, groups)
+    if bodiless:
+        added = {name: _perturbing(plan, name, given) for name, given in bodiless.items()}
         plan = plan.model_copy(update={"groups": groups | added})
+    for metric in plan.headline:
+        if metric not in plan.metric_names():
+            raise Mistake(unknown("metric", metric, plan.metric_names()), "headline")
     _fit_behaviours(plan)
     return plan
 
 
-class _Perturbs(Settings):
-    groups: dict[str, dict[str, Perturbs]]
+def _channels(given: Any) -> dict[str, Channel]:
+    if not isinstance(given, dict | None):
+        raise Mistake("expected a map of channels by name", "messages")
+    channels = {}
+    for name, channel in (given or {}).items():
+        with under("messages", name):
+            channels |= {} if channel is None else {str(name): Channel.model_validate(channel)}
+    return channels
+
+
+def _tuned_in(name: str, group: Group, channels: Mapping[str, Channel]) -> Group:
+    """What it can send joins its actions, and what it can hear its observation."""
+    act, observe = list(group.act), list(group.observe)
+    for key, channel in channels.items():
+        if channel.action() and name in (channel.senders or [name]) and SEND + key not in act:
+            act.append(SEND + key)
+        if name in (channel.listeners or [name]) and key not in (term.kind for term in observe):
+            observe.append(Reference(key))
+    return group.model_copy(update={"act": act, "observe": observe}) if channels else group
 
 
 def _perturbing(plan: Plan, name: str, given: dict[str, Any]) -> Group:
     """It has an agent for each of its target's, and by default observes the same."""
-    own = {"groups": {name: {"perturbs": given["perturbs"]}}}  # nested, so that errors have a place
-    perturbs = _Perturbs.model_validate(own, context={"world": plan.world}).groups[name]["perturbs"]
-    perturbs.check(plan.world, plan.groups, "groups", name, "perturbs")
+    world = plan.whole_world
+    with under("groups", name, "perturbs"):
+        perturbs = Perturbs.model_validate(given["perturbs"], context={"world": world})
+        perturbs.check(world, plan.groups)
     if given.get("end"):
         raise Mistake("its agents leave with those that they perturb", "groups", name, "end")
     target = plan.groups[perturbs.group].model_dump(mode="json")
     defaults = {"behaviour": "constant", "observe": target["observe"], "reward": {}}
     fixed = {key: target[key] for key in ("count", "capacity", "max_agents")}
     tree = _with_defaults(given, defaults) | fixed | {"act": PERTURBATION, "perturbs": None}
-    context = {"world": Perturbing(plan.world, name, perturbs)}
-    read = _models(plan.world.members)[2].validate_python({"groups": {name: tree}}, context=context)
-    return read["groups"][name].model_copy(update={"perturbs": perturbs})
+    context = {"world": perturbing(world, name, perturbs)}
+    with under("groups"):
+        group = _models(world.members)[1].validate_python({name: tree}, context=context)[name]
+    return group.model_copy(update={"perturbs": perturbs})
 
 
 def _fit_behaviours(plan: Plan) -> None:
@@ -303,9 +339,8 @@ def seat_of(who: str, sizes: Mapping[str, int]) -> tuple[str, int | None]:
 
 
 @cache
-def _models(members: type[Members]) -> tuple[type[Plan], TypeAdapter[Any], TypeAdapter[Any]]:
-    """`Plan`, its groups, and those under their key, with the group keys of one world."""
+def _models(members: type[Members]) -> tuple[type[Plan], TypeAdapter[Any]]:
+    """`Plan` and its groups, with the group keys of one world."""
     bases: Any = Group if members is Members else (Group, members)
     groups: Any = dict[str, create_model("Group", __base__=bases)]  # type: ignore[misc]
-    plan = create_model("Plan", __base__=Plan, groups=(groups, ...))
-    return plan, TypeAdapter(groups), TypeAdapter(dict[str, groups])
+    return create_model("Plan", __base__=Plan, groups=(groups, ...)), TypeAdapter(groups)

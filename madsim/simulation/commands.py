@@ -34,10 +34,11 @@ class CommandWriter:
 
     def for_group(self, table: Floats, name: str, values: Any, rows: Ints) -> None:
         """Write `rows` of `values`, which has a row for each slot or one for all."""
-        size = self._action(name, rows[0]).size
-        array = numbers(values)
-        if array is None or array.shape != (len(table),) or size > 1:
-            array = self._spread(array, values, name, len(table), size)
+        action, array = self._action(name, rows[0]), numbers(values)
+        if array is None or array.shape != (len(table),) or action.size > 1:
+            array = self._spread(array, values, name, len(table), action.size)
+        if action.optional:
+            rows = rows[~np.isnan(array.reshape(len(table), -1)[rows]).all(1)]
         self.picked(table, name, array, rows, rows)
 
     def by_row(self, table: Floats, given: Mapping[str, Mapping[int, Any]]) -> None:

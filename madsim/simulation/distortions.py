@@ -77,7 +77,9 @@ class Delay:
         group, rows = self.group, len(self.queue)
         idle = np.zeros((rows, group.commands.shape[1]))
         for name, action in group.frame.actions.items():
-            if action.idle:
+            if action.optional:
+                idle[:, group.frame.command_columns[name]] = np.nan
+            elif action.idle:
                 signal = group.watch(action.idle)
                 idle[:, group.frame.command_columns[name]] = group.values[:rows, signal]
         return idle

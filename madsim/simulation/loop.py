@@ -17,6 +17,7 @@ from madsim.simulation.distortions import Delay
 from madsim.simulation.group import Group
 from madsim.simulation.ledger import MEASURED, PAUSED, UNMEASURED, Books, Gauges, Metrics
 from madsim.simulation.perturbers import Perturber
+from madsim.simulation.post import Post
 from madsim.worlds.frame import ALIVE, RUNNING, TERMINATED, TRUNCATED, Frame
 from madsim.worlds.proxy import open_world
 from madsim.worlds.scene import Scene
@@ -50,9 +51,7 @@ class Simulation:
         self.copy_numbers = np.array(copies, np.int64)
         self.all_copies = np.arange(len(copies))
         spec = self.plan.world
-        self.frame = Frame(spec.signals(), spec.actions(), list(self.plan.bodies), len(copies))
-        for name in self.frame.slots:
-            self.frame.grow(name, scenario.counts[name] or 0)
+        self.frame = self._frame_for(self.plan.whole_world)
 
         self.seed: int | None = None
         self.seeds = np.zeros(len(copies), np.int64)
@@ -73,7 +72,11 @@ class Simulation:
         self._watched: set[str] = set()
         self._scene: tuple[object, Scene] | None = None
 
-        self.world = open_world(spec, self.frame, scenario.isolated)
+        channels = self.plan.messages
+        inner = self._frame_for(spec) if channels else self.frame
+        self.world = open_world(spec, inner, scenario.isolated)
+        self.post = Post(self.frame, self.world, channels) if channels else None
+        self.world = self.post or self.world
         self._finalizer = weakref.finalize(self, self.world.close)
         self.groups: dict[str, Group] = {}
         # Held weakly, so that a dropped env frees its simulator at once.
@@ -124,6 +127,8 @@ class Simulation:
         self.outcomes[chosen], self.frame.active[chosen] = RUNNING, True
         self._gauges = {copy: g for copy, g in self._gauges.items() if copy not in chosen}
 
+        if self.post:
+            self.post.channels = self.plan.messages
         self.world.reset(chosen, seeds, setups if random else setups * len(chosen))
         if state is not None:
             self.world.restore(0, state)
@@ -193,6 +198,14 @@ class Simulation:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _frame_for(self, world: Any) -> Frame:
+        frame = Frame(
+            world.signals(), world.actions(), list(self.plan.bodies), len(self.all_copies)
+        )
+        for name in frame.slots:
+            frame.grow(name, self.scenario.counts[name] or 0)
+        return frame
 
     def _seeded(self, seed: int | None) -> int:
         if seed is None and self.seed is not None:

@@ -30,13 +30,14 @@ class Body(_Model):
     y: str = "y"
     heading: str | None = None
     length: float | str = 1.0
-    width: float | None = None
+    width: float | str | None = None
     """Without one, the body is a disc as wide as its length."""
     by_front: bool = False
     """The position is its front's, not its centre's."""
 
     def signals(self) -> list[str]:
-        return [s for s in (self.x, self.y, self.heading, self.length) if isinstance(s, str)]
+        parts = self.x, self.y, self.heading, self.length, self.width
+        return [part for part in parts if isinstance(part, str)]
 
 
 class Scene(_Model):

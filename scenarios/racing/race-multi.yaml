@@ -1,6 +1,7 @@
 description: Three learners race each other for a lap.
 world: {kind: torcs, track: g-track-1, laps: 1}
 control: [racer]
+headline: [racer.best_lap, collisions]
 groups:
   racer:
     count: 3

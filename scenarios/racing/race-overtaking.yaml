@@ -1,6 +1,7 @@
 description: One car must pass two steady cars and then a blocker, and ends when it leads.
 world: {kind: torcs, track: g-track-1, laps: 3}
 control: [racer]
+headline: [racer.return, racer.collisions]
 groups:
   racer:
     start: {distance: 0, speed: 25}

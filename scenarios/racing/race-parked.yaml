@@ -1,6 +1,7 @@
 description: Cars parked on alternate sides narrow the road to a slalom.
 world: {kind: torcs, track: g-track-1, laps: 1}
 control: [racer]
+headline: [racer.distance, racer.collisions]
 groups:
   racer:
     observe: [angle, ranges, track_position, speed, lateral_speed, vertical_speed, opponents]

@@ -5,6 +5,7 @@ world:
   laps: 1
   sensor_noise: true
 control: [racer]
+headline: [racer.distance, racer.best_lap]
 groups:
   racer:
     car: {choice: [car1-trb1, car2-trb1, car5-trb1, car7-trb1]}

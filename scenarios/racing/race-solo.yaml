@@ -1,6 +1,7 @@
 description: One car alone for three laps.
 world: {kind: torcs, track: g-track-1, laps: 3}
 control: [racer]
+headline: [racer.best_lap, racer.distance]
 groups:
   racer: {count: 1, behaviour: racer}
 training:
@@ -20,3 +21,5 @@ training:
   learners:
     ppo: &on_policy {rollout: 4096, gamma: 0.98, trace: 0.9, noise: 0.3}
     mappo: *on_policy
+    gail: &imitating {<<: *on_policy, epochs: 4, judge_lr: 1e-3}
+    rail: *imitating

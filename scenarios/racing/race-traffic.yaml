@@ -1,6 +1,7 @@
 description: One car laps through slower traffic of four kinds, whose number varies.
 world: {kind: torcs, track: g-track-1, laps: 1}
 control: [racer]
+headline: [racer.best_lap, racer.collisions]
 groups:
   racer:
     observe: [angle, ranges, track_position, speed, lateral_speed, vertical_speed, opponents]

@@ -2,6 +2,7 @@ description: One attacker must find the ball and score in an empty goal.
 world: soccer
 steps: 500
 control: [offense]
+headline: [goal_rate, frames_per_goal]
 groups:
   offense: {count: 1, behaviour: attacker}
 training:

@@ -6,10 +6,13 @@ scenarios:
     expert: scripted
     overrides: {steps: 1500, groups.racer.start: {spread: 500, position_spread: 0.5}}
 learners: [ppo, bc, gail, rail]
-steps: {all: 1e6, reacher: 3e5, race-solo: 2e5}
-seeds: 5
-validation: {episodes: 16}
-test: {episodes: 500}
+steps: {all: 7e5, reacher: 2e5, race-solo: 1e5}
+seeds: 3
+evaluations: 4
+validation: {episodes: {all: 8, reacher: 50}}
+test: {episodes: {all: 170, reacher: 500}}
+baselines: false
+behaviours: [scripted]
 quick:
   scenarios:
     hopper: null

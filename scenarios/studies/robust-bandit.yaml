@@ -1,15 +1,23 @@
 description: Does a player trained against diverse adversaries hold on the bandit's hard cases?
-extends: robust-linear
 scenarios: [bandit]
-learners: {none: null}
+learners:
+  dmalt: {}
+  rarl: {}
+  domain randomisation: ppo
+behaviours: [scripted]
+baselines: false
+steps: 1.5e6
+seeds: 5
+evaluations: 5
+metric: -regret
+validation: {episodes: 500}
 test:
+  episodes: 2000
   grid:
     groups.adversary.behaviour:  # five means and then five deviations, from −1 to 1
-      nominal: null
-      stable: null
-      unstable: null
-      uniform: random
+      random: random
       needle: {kind: constant, value: [-1, -1, -1, -1, 1, 1, 1, 1, 1, 1]}
       low needle: {kind: constant, value: [-1, -1, -1, -1, 0, 1, 1, 1, 1, 1]}
       high needle: {kind: constant, value: [0, 0, 0, 0, 1, 1, 1, 1, 1, 1]}
       ladder: {kind: constant, value: [-1, -0.5, 0, 0.5, 1, 1, 1, 1, 1, 1]}
+quick: {steps: 2e5, seeds: 2, evaluations: 2}

@@ -7,11 +7,13 @@ learners:
     kind: ppo
     overrides: {world.mass: {uniform: [0.7, 1.3]}, world.friction: {uniform: [0.7, 1.3]}}
   none: ppo
-steps: 1e6
+overrides: {training.score: agent.return}  # all pick their checkpoint alike
+steps: 7e5
 seeds: 3
-validation: {episodes: 8}
+evaluations: 5
+validation: {episodes: 4}
 test:
-  episodes: 10
+  episodes: 5
   grid:
     world.mass: [0.7, 0.85, 1, 1.15, 1.3]
     world.friction: [0.7, 0.85, 1, 1.15, 1.3]

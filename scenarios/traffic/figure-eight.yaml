@@ -4,6 +4,7 @@ world:
   network: {kind: figure-eight, radius: 30}
 steps: 3000
 control: [av]
+headline: [mean_speed, collisions]
 groups:
   human:
     count: 13

@@ -9,6 +9,7 @@ world:
 steps: 1300
 window: {start: -600}
 control: [av]
+headline: [mpg, mean_speed]
 groups:
   human:
     behaviour:

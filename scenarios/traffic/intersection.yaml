@@ -5,6 +5,7 @@ world:
   step: 0.5
 steps: 1200
 control: [av]
+headline: [mean_trip_duration, mpg]
 groups:
   human: {behaviour: sumo}
   av:

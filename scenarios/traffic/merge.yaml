@@ -5,6 +5,7 @@ world:
   step: 0.2
 steps: 3000
 control: [av]
+headline: [mean_speed, arrived]
 groups:
   human:
     behaviour: [{kind: idm, noise: 0.2}, sumo]

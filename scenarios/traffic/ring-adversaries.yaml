@@ -1,5 +1,6 @@
 description: An adversary may add up to 0.5 m/s² to each human driver, against one automated car.
 extends: ring-smoothing
+headline: [mpg, mean_speed]
 groups:
   human: {assists: {safe_speed: true}}
   adversary:
@@ -7,6 +8,16 @@ groups:
     observe: [speed, leader_gap, leader_speed, follower_gap, mean_speed]
     reward: {at_fault: -1e4}  # more than a crash could gain it
 training:
+  episodes: 1
+  changes: {warmup: 500, steps: 1000}
   learners:
-    rarl: &rarl {protagonist: av, own_reward: 1, rollout: 1000, epochs: 10, batch: 200, noise: 0.4, last_noise: 0.035}
-    dmalt: {<<: *rarl, adversaries: 3, low: -30000, high: 0}
+    rarl: &rarl
+      protagonist: human  # whose return is the traffic's speed, at which fuel goes furthest
+      own_reward: 1
+      adversary_gamma: 0.5
+      adversary_lr: 2e-3
+      rollout: 300
+      epochs: 4
+      noise: 0.5
+      last_noise: 0.05
+    dmalt: {<<: *rarl, adversaries: 3, low: 1400, high: 4400}

@@ -6,6 +6,7 @@ world:
   assists: {safe_speed: false}  # SUMO's safe speed would hide the wave
 steps: 9000
 window: {start: -3000}
+headline: [mean_speed, speed_std, collisions]
 groups:
   human:
     count: 22

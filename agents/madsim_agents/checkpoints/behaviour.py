@@ -86,7 +86,10 @@ class Checkpoint(GroupBehaviour):
             if seen.shape[1] != self.policy.observations:
                 wanted = f"learned from {self.policy.observations} numbers"
                 raise UsageError(f"{self.folder} {wanted}, and its terms now give {seen.shape[1]}")
-            for name, values in self.trained.act(seen, allowed, len(ticks)).items():
+            state = self.memory("state", self.trained.actor.memory)
+            commands, kept = self.trained.act(seen, allowed, state, len(ticks))
+            state[due] = kept[due]
+            for name, values in commands.items():
                 held[name][due] = values[due]
             if self.policy.history:
                 last = np.hstack([present, *held.values()])

@@ -32,18 +32,30 @@ class Trained:
             raise UsageError(f"{file} does not fit {policy.actor}: {describe(error)}") from None
         self.actor.double().eval()
 
-    def act(self, observations: Array, allowed: Array, copies: int) -> dict[str, Array]:
+    def act(
+        self, observations: Array, allowed: Array, state: Array, copies: int
+    ) -> tuple[dict[str, Array], Array]:
         """For rows that go slot by slot. Any slots beyond the trained ones start over with them."""
         role, slots = self.role, len(observations) // copies
         order = role.slots + sorted(set(range(slots)).difference(role.slots))
         rounds, members = np.divmod(np.argsort(order)[:slots], len(role.slots))
-        table = np.zeros((rounds.max() + 1, copies, len(role.slots), role.observations))
-        table[rounds, :, members] = observations.reshape(slots, copies, -1)
+        shape = rounds.max() + 1, copies, len(role.slots)
+
+        def table(rows: Array, kind: type) -> torch.Tensor:
+            spread: Array = np.zeros((*shape, rows.shape[1]), kind)
+            spread[rounds, :, members] = rows.reshape(slots, copies, rows.shape[1])
+            return torch.from_numpy(spread).flatten(0, 1)
+
+        def rows(table: torch.Tensor) -> torch.Tensor:
+            """The last bits depend on the batch's size, and rounding from doubles drops them."""
+            return table.float().view(*shape, table.shape[-1])[rounds, :, members].flatten(0, 1)
+
         with torch.inference_mode(), limited(1):
-            outputs = self.actor(torch.from_numpy(table).flatten(0, 1))
-            # The last bits depend on the batch's size, and rounding from doubles drops them.
-            outputs = outputs.float().view(*table.shape[:3], -1)[rounds, :, members].flatten(0, 1)
-            return role.commands(role.best(outputs, torch.from_numpy(allowed)).numpy())
+            given = table(observations, float), table(allowed, bool), table(state, float)
+            outputs, kept = map(rows, self.actor.act(*given))
+            return role.commands(
+                role.best(outputs, torch.from_numpy(allowed)).numpy()
+            ), kept.numpy()
 
 
 @lru_cache(maxsize=32)

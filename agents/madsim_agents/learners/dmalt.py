@@ -36,6 +36,7 @@ class Adversarial(PPO):
         Field(description="Whose return they aim at; by default the other group that learns."),
     ] = None
     adversary_lr: Annotated[float | None, about("By default `lr`.")] = None
+    adversary_gamma: Annotated[float | None, about("By default `gamma`.", 0, 1)] = None
     adversary_noise: Annotated[float, about("As `noise`, for them.", 1e-4)] = 0.37
     own_reward: Annotated[float, about("The weight of their group's reward, such as a fine.")] = 0.0
 
@@ -64,6 +65,7 @@ class Adversarial(PPO):
         self.members = [f"{self.adversary}.{name}" for name in panel.tasks]
         for number, name in enumerate(self.members):
             team = self.teams[name] = Team(self, role, Bout.STATE).to(arena.device)
+            team.gamma = self.gamma if self.adversary_gamma is None else self.adversary_gamma
             team.log_deviation.data.fill_(math.log(self.adversary_noise))
             self.descents[name] = Descent([team], self.adversary_lr or self.lr, self.gradient_limit)
             panel.members[number] = team.actor
@@ -86,8 +88,7 @@ class Adversarial(PPO):
         step = steps[self.adversary]
         rewards = self.pay(bout, arena.ended)[:, None] + self.own_reward * step.rewards
         bout.renew(arena.ended)
-        # A goal is for one episode, so nothing is worth anything past its time limit.
-        return steps | {self.adversary: step._replace(rewards=rewards, next_alive=step.goes_on)}
+        return steps | {self.adversary: step._replace(rewards=rewards)}
 
     def update(self, group: str, steps: Transition, *states: Any, **__: Any) -> Figures:
         if group != self.adversary:
@@ -138,23 +139,17 @@ class DMALT(Adversarial):
         return [self.top - self.span * n / self.adversaries for n in range(self.adversaries)]
 
     def pay(self, bout: "Bout", ended: Tensor) -> Tensor:
-        """A step pays more the nearer the return is to its goal, were it to go on at this pace.
+        """A step pays for bringing the return nearer to the share of the goal that is due by then.
 
-        An episode that ends early pays its missing steps at once, with the return standing still.
+        At an episode's end all of it is due, so the sum depends on the final return alone.
         """
-        goals, length = self.top - self.span * bout.drawn / self.adversaries, bout.length
+        goals = self.top - self.span * bout.drawn / self.adversaries
 
-        def nearness(goals: Tensor, returns: Tensor) -> Tensor:
-            return 1 / (1 + (goals - returns).abs() / self.span)
+        def nearness(ages: Tensor, returns: Tensor) -> Tensor:
+            return 1 / (1 + (goals * ages / bout.length - returns).abs() / self.span)
 
-        if bout.once:
-            return nearness(goals, bout.returns) * ended
-        pay = nearness(goals, bout.returns * length / bout.ages)
-        for copy in (ended & (bout.ages < length)).nonzero()[:, 0].tolist():
-            missing = torch.arange(int(bout.ages[copy]) + 1, length + 1, device=pay.device)
-            worth = nearness(goals[copy], bout.returns[copy] * length / missing)
-            pay[copy] += (worth * self.gamma ** (missing - bout.ages[copy])).sum()
-        return pay / length
+        now = nearness(bout.ages.where(~ended, bout.length), bout.returns)
+        return now - nearness(bout.ages - 1, bout.before)
 
 
 class RARL(Adversarial):

@@ -105,7 +105,7 @@ class PPO(Learner):
                     values(inputs),
                     values(with_states(steps.next_observations, next_states)),
                 )
-                gains = rows(advantages(steps, now, then, self.gamma, self.trace))
+                gains = rows(advantages(steps, now, then, team.gamma, self.trace))
                 team.returns.show(returns := (gains + rows(now))[:, None])
                 gains = gains if penalties is None else gains - rows(penalties)
                 seen = team.actor.normaliser(rows(steps.observations))
@@ -165,7 +165,7 @@ class Team(nn.Module):
 
     def __init__(self, settings: PPO, role: Role, state_size: int) -> None:
         super().__init__()
-        self.actor = Perceptron(role, settings.hidden)
+        self.actor, self.gamma = Perceptron(role, settings.hidden), settings.gamma
         self.log_deviation = nn.Parameter(torch.full((role.numbers,), settings.noise).log())
         self.log_deviation.requires_grad_(not settings.last_noise)
         self.inputs, self.returns = Normaliser(role.observations + state_size), Normaliser(1)

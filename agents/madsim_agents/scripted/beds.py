@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints
+from madsim.arrays import Array, Floats, Ints
 from madsim.behaviour import GroupBehaviour
 from madsim.worlds.beds.linear import LinearSystem, riccati
+from madsim.worlds.beds.riddle import SwitchRiddle
+from madsim_agents.scripted.settings import channel_of
 
 
 class Nominal(GroupBehaviour):
@@ -49,6 +51,31 @@ class UpperBound(GroupBehaviour):
         pulls = agents.pulls
         doubt = np.sqrt(np.log(pulls.sum(1, keepdims=True) + 1) / np.maximum(pulls, 1))
         return np.where(pulls > 0, agents.averages + self.hope * doubt, np.inf).argmax(1)
+
+
+class Tallying(GroupBehaviour):
+    """In the switch riddle, says on the channel `bulb` how many have been in the room, less one."""
+
+    @classmethod
+    def fitted(cls, settings: Any, world: Any, group: str) -> None:
+        if not isinstance(world, SwitchRiddle):
+            raise ValueError("this plays only in the world switch-riddle")
+        symbols = max(2, world.prisoners - 1)
+        channel_of(world, "bulb", symbols, f"{{symbols: {symbols}, when: in_room}}")
+
+    def act(self, agents: Any) -> dict[str, Array]:
+        known, everyone = self.memory("known"), agents.number.shape[1]
+        known[:] = np.maximum(known, (agents.bulb.argmax(1) + 1) * agents.bulb_count)
+        known += agents.in_room & ~agents.visited
+        symbol = (known - 1).clip(0, agents.bulb.shape[1] - 1)
+        return {"claim": known >= everyone, "send_bulb": symbol}
+
+
+class Thrifty(GroupBehaviour):
+    """In `coins`, takes only the coins of its own colour."""
+
+    def act(self, agents: Any) -> Floats:
+        return (agents.goal * agents.offer).sum(1)
 
 
 def _linear(world: Any) -> LinearSystem:

@@ -1,4 +1,4 @@
-"""Shorthands for documented settings."""
+"""Shorthands for what shipped behaviours ask of a scenario."""
 
 from typing import Any
 
@@ -11,3 +11,10 @@ def positive(description: str) -> Any:
 
 def non_negative(description: str) -> Any:
     return Field(ge=0, description=description)
+
+
+def channel_of(world: Any, name: str, size: int, example: str) -> None:
+    """Refuse a seat whose scenario lacks the channel."""
+    signal = world.signals().get(name)
+    if not signal or signal.size != size:
+        raise ValueError(f"this needs a channel such as messages: {{{name}: {example}}}")

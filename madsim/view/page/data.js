@@ -29,7 +29,7 @@ class Recording {
   /** Unpacks what the pictures need. The other columns wait until an agent is chosen. */
   async open() {
     const { agent, props, speed } = this.scenes[0];
-    const posed = [agent ?? {}, ...props].flatMap((b) => [b.x, b.y, b.heading, b.length]);
+    const posed = [agent ?? {}, ...props].flatMap((b) => [b.x, b.y, b.heading, b.length, b.width]);
     [this.steps, this.along] = await Promise.all([
       unpack(this.steps),
       this.along && unpack(this.along),
@@ -67,10 +67,10 @@ class Recording {
     };
     const turn = (change) => change - 2 * Math.PI * Math.round(change / (2 * Math.PI));
     const heading = body.heading ? between(body.heading, turn) : 0;
-    const length = typeof body.length === "string" ? between(body.length) : body.length;
+    const [length, width] = [body.length, body.width].map((s) => (typeof s === "string" ? between(s) : s));
     const back = body.by_front ? length / 2 : 0;
     const x = between(body.x) - back * Math.cos(heading);
-    return { x, y: between(body.y) - back * Math.sin(heading), heading, length };
+    return { x, y: between(body.y) - back * Math.sin(heading), heading, length, width };
   }
 
   colourOf(track) {

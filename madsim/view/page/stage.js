@@ -126,12 +126,12 @@ class Stage {
   }
 }
 
-function drawBody(pen, body, { at, heading, length, pixels }, colour) {
+function drawBody(pen, body, { at, heading, length, width, pixels }, colour) {
   const [cos, sin] = [Math.cos(heading), -Math.sin(heading)];
   const turned = (ahead, aside) => [at[0] + ahead * cos - aside * sin, at[1] + ahead * sin + aside * cos];
   Object.assign(pen, { fillStyle: colour, strokeStyle: INK, lineWidth: 1 }).beginPath();
-  if (body.width) {
-    const wide = pixels * Math.min(body.width / length, 0.5);
+  if (width) {
+    const wide = pixels * Math.min(width / length, 0.5);
     for (const [ahead, aside] of OUTLINE) pen.lineTo(...turned(ahead * pixels, aside * wide));
     return pen.fill();
   }

@@ -73,3 +73,4 @@ class BanditWorld(BedWorld):
         averages[pulled] += (payouts - averages[pulled]) / pulls[pulled]
         self.signal("payout")[copies, 0] = payouts
         self.signal("regret")[copies, 0] = self.means[copies].max(1) - self.means[pulled]
+        self.end_on_time(copies)

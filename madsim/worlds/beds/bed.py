@@ -1,4 +1,4 @@
-"""What the test beds share: fixed groups of one agent each, who all have the same signals."""
+"""What the test beds share: groups of a fixed size, which all have the same signals."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -8,9 +8,9 @@ import numpy as np
 from madsim.arrays import Floats, Ints
 from madsim.errors import UsageError, unknown
 from madsim.quantities import Metric
-from madsim.randomness import normal, stream
+from madsim.randomness import normal, stream, uniform
 from madsim.settings import Mistake
-from madsim.worlds.frame import ALIVE, ENTERED, RUNNING, TIME, Frame
+from madsim.worlds.frame import ALIVE, ENTERED, RUNNING, SERIAL, TERMINATED, TIME, Frame
 from madsim.worlds.interface import Members, Setup, World, WorldSpec
 
 REGRET = Metric("", "Summed over the episode.", ("regret",), lambda each: each.sum, per_agent=True)
@@ -22,15 +22,20 @@ class Bed(WorldSpec):
     roles: ClassVar[dict[str, dict[str, Any]]]
     """Each group's defaults."""
 
+    def agents(self) -> int:
+        """In each group."""
+        return 1
+
     def group_defaults(self, group: str) -> dict[str, Any]:
         if group not in self.roles:
             raise Mistake(unknown("group", group, self.roles), "groups", group)
-        return {"count": 1} | self.roles[group]
+        return {"count": self.agents()} | self.roles[group]
 
     def implied_groups(self, groups: Mapping[str, Members]) -> dict[str, dict[str, Any]]:
         for name, group in groups.items():
-            if group.count != 1:
-                raise Mistake("this world has one agent in each group", "groups", name, "count")
+            if group.count != self.agents():
+                problem = f"this world's settings give each group {self.agents()}"
+                raise Mistake(problem, "groups", name, "count")
         return {name: {} for name in self.roles if name not in groups}
 
     def default_steps(self) -> int:
@@ -44,13 +49,16 @@ class Bed(WorldSpec):
 
 
 class BedWorld(World):
-    """Keeps one row of signals for each copy, and shows it to every group."""
+    """Keeps a row of signals for each slot of each copy, and shows them to every group."""
 
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: Frame, agents: int = 1) -> None:
         super().__init__(frame)
-        frame.dt, self.table = 1.0, np.tile(frame.vacant, (frame.copies, 1))
+        frame.dt, self.agents = 1.0, agents
+        self.tables = np.tile(frame.vacant, (agents, frame.copies, 1))
+        self.table = self.tables[0]
         self.seeds = np.zeros(frame.copies, np.int64)
         self.specs: list[Any] = [None] * frame.copies
+        self.lengths = np.zeros(frame.copies, np.int64)
 
     def begin(self, copies: Ints) -> None:
         """Set the signals that do not start at 0."""
@@ -61,30 +69,39 @@ class BedWorld(World):
     def reset(self, copies: Ints, seeds: Ints, setups: Sequence[Setup]) -> None:
         self.seeds[copies], self.frame.status[copies] = seeds, RUNNING
         for copy, setup in zip(copies.tolist(), setups):
-            self.specs[copy] = setup.spec
-        self.table[copies] = self.frame.vacant
-        self.table[copies, ALIVE] = self.table[copies, ENTERED] = 1
+            self.specs[copy], self.lengths[copy] = setup.spec, setup.ticks or 0
+        self.tables[:, copies] = self.frame.vacant
+        self.tables[:, copies, ALIVE] = self.tables[:, copies, ENTERED] = 1
+        self.tables[:, copies, SERIAL] = np.arange(self.agents)[:, None]
         self.begin(copies)
         self._show()
 
     def step(self, recycle: bool) -> None:
         (copies,) = self.frame.active.nonzero()
         self.advance(copies)
-        self.table[copies, ENTERED] = 0
-        self.table[copies, TIME] += 1
+        self.tables[:, copies, ENTERED] = 0
+        self.tables[:, copies, TIME] += 1
         self._show()
 
     def remove(self, rows: Ints) -> None:
         raise UsageError("nobody leaves a test bed, so its groups can have no `end`")
 
-    def signal(self, name: str) -> Floats:
-        """A view, as [copy, number]."""
+    def each(self, name: str) -> Floats:
+        """A view of a signal, as [slot, copy, number]."""
         columns = self.frame.columns[name]
-        return self.table[:, columns.start : columns.stop]
+        return self.tables[..., columns.start : columns.stop]
+
+    def signal(self, name: str) -> Floats:
+        """The first slot's."""
+        return self.each(name)[0]
+
+    def commands(self, group: str, name: str, copies: Ints) -> Floats:
+        """As [slot, copy, number]."""
+        given = self.frame.commands[self.frame.rows(group)][:, self.frame.command_columns[name]]
+        return np.nan_to_num(given.reshape(self.agents, self.frame.copies, -1)[:, copies])
 
     def command(self, group: str, name: str, copies: Ints) -> Floats:
-        given = self.frame.commands[self.frame.rows(group)][copies]
-        return np.nan_to_num(given[:, self.frame.command_columns[name]])
+        return self.commands(group, name, copies)[0]
 
     def setting(self, name: str, copies: Ints) -> Floats:
         return np.array([getattr(self.specs[copy], name) for copy in copies.tolist()], float)
@@ -92,10 +109,18 @@ class BedWorld(World):
     def starting(self, copies: Ints) -> Ints:
         return copies[self.table[copies, ENTERED] > 0]
 
+    def end_on_time(self, copies: Ints) -> None:
+        """Where the time limit is part of the game, nothing is worth anything after it."""
+        self.frame.status[copies[self.table[copies, TIME] + 1 == self.lengths[copies]]] = TERMINATED
+
     def normal(self, name: str, copies: Ints, size: int) -> Floats:
         seeds, ticks = self.seeds[copies], self.table[copies, TIME].astype(np.int64)
         return np.column_stack([normal(seeds, stream(f"{name} {n}"), ticks) for n in range(size)])
 
+    def picks(self, name: str, copies: Ints, options: int) -> Ints:
+        seeds, ticks = self.seeds[copies], self.table[copies, TIME].astype(np.int64)
+        return (options * uniform(seeds, stream(name), ticks)).astype(np.int64)
+
     def _show(self) -> None:
         for group in self.frame.slots:
-            self.frame.values[self.frame.rows(group)] = self.table
+            self.frame.values[self.frame.rows(group)] = self.tables.reshape(-1, self.table.shape[1])

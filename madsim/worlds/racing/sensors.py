@@ -8,8 +8,9 @@ from madsim.worlds.racing.catalogue import LOOKOUT_SPACING, LOOKOUTS, NEIGHBOURS
 from madsim.worlds.racing.tables import WANTED, Record, Records
 from madsim.worlds.racing.track import CREST, CURVATURE, ray
 
-_RANGES, _OPPONENTS, _AHEAD, _BEHIND, _CURVATURES, _CRESTS = range(len(WANTED))
-_FOCUS = len(WANTED)
+_RANGES, _OPPONENTS, _AHEAD, _BEHIND, _CURVATURES, _CRESTS, _LEADER = range(len(WANTED))
+_FOCUS = 6
+"""Its stream of noise."""
 _FOCUS_PAUSE = 1.0
 
 
@@ -79,6 +80,16 @@ def _neighbours(
 
 
 @kernel()
+def _leader(race: Record, i: int, books: Records) -> int:
+    slot, nearest = -1, SIGHT
+    for j in range(len(books)):
+        ahead = (books[j].from_start - books[i].from_start) % race.length
+        if j != i and not books[j].gone and ahead < nearest:
+            slot, nearest = books[j].row // race.copies, ahead
+    return slot
+
+
+@kernel()
 def _look_ahead(book: Record, profile: Floats, column: int, found: Floats) -> None:
     for k in range(LOOKOUTS):
         found[k] = profile[(int(abs(book.from_start)) + k * LOOKOUT_SPACING) % len(profile), column]
@@ -104,3 +115,5 @@ def sense(
         _look_ahead(book, profile, CURVATURE, out.curvatures)
     if wanted[_CRESTS]:
         _look_ahead(book, profile, CREST, out.crests)
+    if wanted[_LEADER]:
+        out.leader_slot = _leader(race, i, books)

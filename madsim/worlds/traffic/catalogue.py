@@ -53,11 +53,34 @@ def signals(sight: float) -> dict[str, Signal]:
         "speed_overridden": flag("SUMO applied another speed than the one commanded."),
         "speed_shortfall": Signal("m/s", "How far below the commanded speed SUMO kept it.", 0),
         "lane_overridden": flag("SUMO refused a commanded lane change, or made one unasked."),
+        "width": Signal("m", "The vehicle's width.", 0, vacant=1.8),
+        "turn": Signal(
+            "", "At the next junction, or the last: left, straight on, right.", 0, 1, size=3
+        ),
+        "leader_slot": Signal("", "Among all groups', or −1.", -1, type=int, vacant=-1),
     }
 
 
-COLUMN = {name: span.start for name, span in columns_of(COMMON_SIGNALS | signals(0)).items()}
-ACCELERATION_COMMAND, SPEED_COMMAND, LANE_COMMAND = range(3)
+SHORTEST_GREEN = 5.0
+LIGHT_COUNTS = {
+    "green_queue": Signal("", "Vehicles that stand on a light's lanes with green.", 0),
+    "red_queue": Signal("", "And on its other lanes.", 0),
+    "green_traffic": Signal("", "All vehicles on its lanes with green.", 0),
+    "red_traffic": Signal("", "And on its other lanes.", 0),
+}
+LIGHT_SIGNALS = LIGHT_COUNTS | {
+    "queue": Signal("", "Vehicles that stand on any of its lanes.", 0),
+    "phase": Signal("", "The index in its programme.", 0, type=int),
+    "phase_time": Signal("s", "Since that began.", 0),
+    "green": flag("Some lanes have green, and none has yellow."),
+}
+LIGHT_ACTIONS = {
+    "switch": Action("", "1 ends a light's green phase.", 0, 1, discrete=True, momentary=True)
+}
+
+_ALL_SIGNALS = COMMON_SIGNALS | signals(0) | LIGHT_SIGNALS
+COLUMN = {name: span.start for name, span in columns_of(_ALL_SIGNALS).items()}
+ACCELERATION_COMMAND, SPEED_COMMAND, LANE_COMMAND, SWITCH_COMMAND = range(4)
 
 
 def actions(acceleration: float, deceleration: float, speed: float) -> dict[str, Action]:

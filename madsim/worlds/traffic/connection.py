@@ -14,7 +14,7 @@ from typing import Any
 from madsim.errors import SimulatorError
 
 SYSTEM_PACKAGES = "libatomic1 libgl1 libx11-6 libxext6 libxrender1"
-DOMAINS = ("junction", "lane", "simulation", "vehicle")
+DOMAINS = ("junction", "lane", "simulation", "trafficlight", "vehicle")
 
 _users: "weakref.WeakSet[Libsumo]" = weakref.WeakSet()
 
@@ -44,6 +44,7 @@ class Connection:
     junction: Any
     lane: Any
     simulation: Any
+    trafficlight: Any
     vehicle: Any
 
     def close(self) -> None:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
 from madsim.errors import unknown
-from madsim.settings import Mistake, OneOrMore, Settings
+from madsim.settings import LISTED, Mistake, OneOrMore, Settings
 from madsim.worlds.interface import Members
 from madsim.worlds.traffic.files import Demand
 
@@ -34,7 +34,29 @@ class Assists(Settings):
     """Refuses a lane change into an unsafe gap."""
 
 
+class Start(Settings):
+    route: Annotated[str | None, LISTED] = None
+    """By default the network's first."""
+    distance: float = 0
+    """Of the front, from where the route begins."""
+    spacing: float = Field(30, gt=0)
+    lane: int = Field(0, ge=0)
+    speed: float = Field(0, ge=0)
+
+
+_STARTS: TypeAdapter[Any] = TypeAdapter(Annotated[list[Start], Field(min_length=1)])
+
+
+def _starts(given: Any) -> Any:
+    """It keeps its shape, so that dotted keys and random values find their way into it."""
+    if isinstance(given, list):
+        return _STARTS.validate_python(given)
+    return None if given is None else Start.model_validate(given)
+
+
 class Vehicles(Members):
+    start: Annotated[Any, PlainValidator(_starts)] = None
+    """Where its vehicles are as an episode begins."""
     share: float | None = Field(None, ge=0, le=1)
     """The chance that a departing vehicle joins the group."""
     type: Names | None = None

@@ -2,10 +2,10 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -15,13 +15,20 @@ from madsim.randomness import stream
 from madsim.worlds.interface import Setup
 from madsim.worlds.traffic.connection import Connection, Libsumo, Traci, mend, program
 from madsim.worlds.traffic.files import Config, Files, Running, check_version
-from madsim.worlds.traffic.generated import VEHICLE_TYPE, Element, Generated, Loop, Open
-from madsim.worlds.traffic.spec import Traffic, Vehicle
+from madsim.worlds.traffic.generated import MIXED_TYPE, VEHICLE_TYPE, Element, Generated, Open
+from madsim.worlds.traffic.loops import Loop
+from madsim.worlds.traffic.spec import Traffic
+from madsim.worlds.traffic.starts import placed
 
 ATTACH_SECONDS = 10
 LONGEST_DRIVE = 1e9
 # madsim removes crashed vehicles itself, after reading their last signals.
 COLLISION_ACTIONS = {"remove": "warn", "continue": "warn", "teleport": "teleport", "ignore": "none"}
+
+_CONVERSION = (
+    "-n n.xml -e e.xml -x x.xml -o net.xml -X never"
+    " --no-turnarounds --precision=6 --offset.disable-normalization"
+)
 
 Options = dict[str, Any]
 
@@ -118,28 +125,20 @@ def _file_options(network: Config | Files, spec: Traffic, ticks: int | None) -> 
 
 def generated_options(setup: Setup, seed: int, folder: Path) -> Options:
     spec: Traffic = setup.spec
-    network, vehicle, step = spec.network, spec.vehicle or Vehicle(), spec.tick_seconds()
+    network, step = spec.network, spec.tick_seconds()
     if isinstance(network, Loop):
-        counts = {name: group.count for name, group in setup.groups.items()}
+        counts = {name: group.count for name, group in spec.vehicles_among(setup.groups).items()}
         fastest = max(spec.max_speed, 2 * network.speed_limit)
         traffic = network.traffic(
             counts, seed, min((setup.ticks or 0) * step * fastest, LONGEST_DRIVE)
         )
     else:
         assert isinstance(network, Open)
-        traffic = network.traffic()
-    vehicle_type = {
-        "id": VEHICLE_TYPE,
-        "length": vehicle.length,
-        "minGap": vehicle.min_gap,
-        "maxSpeed": max(spec.max_speed, network.speed_limit),
-        "carFollowModel": vehicle.model,
-        "speedDev": vehicle.speed_deviation,
-        "emissionClass": vehicle.emission_class,
-    }
+        ready = (element for each in placed(network, setup.groups) for element in each.elements())
+        traffic = chain(ready, network.traffic(MIXED_TYPE if spec.types else VEHICLE_TYPE))
     net, routes = folder / "net.xml", folder / "routes.xml"
     net.write_bytes(_converted(network))
-    _write(routes, "routes", [("vType", vehicle_type), *traffic])
+    _write(routes, "routes", [*_types(spec, network), *traffic])
     return {
         "net-file": net,
         "route-files": routes,
@@ -152,7 +151,18 @@ def generated_options(setup: Setup, seed: int, folder: Path) -> Options:
         "xml-validation": "never",
         "no-warnings": True,
         "duration-log.disable": True,
-    }
+    } | ({"lateral-resolution": spec.sublanes} if spec.sublanes else {})
+
+
+def _types(spec: Traffic, network: Generated) -> Iterator[Element]:
+    roaming = {"latAlignment": "arbitrary", "minGapLat": 0.3} if spec.sublanes else {}
+    for name, each in spec.all_types.items():
+        attributes = each.attributes(max(spec.max_speed, network.speed_limit))
+        yield "vType", {"id": name} | attributes | roaming
+    if shares := [each.share for each in spec.types.values()]:
+        chances = " ".join(map(str, [max(0, 1 - sum(shares)), *shares]))
+        mix = {"id": MIXED_TYPE, "vTypes": " ".join(spec.all_types), "probabilities": chances}
+        yield "vTypeDistribution", mix
 
 
 @lru_cache(maxsize=16)
@@ -162,24 +172,7 @@ def _converted(network: Generated) -> bytes:
         _write(Path(folder, "n.xml"), "nodes", layout.nodes)
         _write(Path(folder, "e.xml"), "edges", layout.edges)
         _write(Path(folder, "x.xml"), "connections", layout.connections)
-        command = [
-            program("netconvert"),
-            "-n",
-            "n.xml",
-            "-e",
-            "e.xml",
-            "-x",
-            "x.xml",
-            "-o",
-            "net.xml",
-        ]
-        command += [
-            "-X",
-            "never",
-            "--no-turnarounds",
-            "--precision=6",
-            "--offset.disable-normalization",
-        ]
+        command = [program("netconvert"), *_CONVERSION.split()]
         command += [f"--no-internal-links={_text(not network.junctions)}"]
         try:
             subprocess.run(

@@ -23,7 +23,7 @@ from madsim.worlds.traffic.lanes import (
 )
 
 SPEED, CAR_LENGTH, POSITION = COLUMN["speed"], COLUMN["length"], COLUMN["lane_position"]
-DROP = COLUMN["lane_drop_distance"]
+DROP, LEADER_SLOT = COLUMN["lane_drop_distance"], COLUMN["leader_slot"]
 LEADER_GAP = COLUMN["leader_gap"]
 """Then the leader's speed, the follower's two, and those four for the left and right lanes."""
 
@@ -162,19 +162,9 @@ def find_neighbours(
                     leader_gap = cars[leader, 0] - cars[me, 0] - cars[leader, 1]
                 else:
                     leader, leader_gap, drop = _leader(
-                        me,
-                        lane,
-                        first,
-                        cars,
-                        order,
-                        keys,
-                        state,
-                        table,
-                        measures,
-                        links,
-                        sight,
+                        me, lane, first, cars, order, keys, state, table, measures, links, sight,
                         todo,
-                    )
+                    )  # fmt: skip
                     if side == 0:
                         values[row, DROP] = drop
                 if last >= 0 and state[order[last], LANE] == lane:
@@ -184,6 +174,8 @@ def find_neighbours(
                     follower, follower_gap = _follower(
                         me, lane, cars, order, keys, state, table, measures, links, sight, todo
                     )
+            if side == 0:
+                values[row, LEADER_SLOT] = rows[leader] if leader_gap < sight else NOWHERE
             column = LEADER_GAP + 4 * side
             values[row, column] = min(leader_gap, sight)
             values[row, column + 1] = values[rows[leader if leader_gap < sight else me], SPEED]

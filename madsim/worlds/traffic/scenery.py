@@ -7,7 +7,7 @@ from madsim.worlds.scene import Body, Scene, Shape, beside, points_of, ribbon
 from madsim.worlds.traffic.connection import Connection
 
 
-def scene(sumo: Connection, main_road: list[str]) -> Scene:
+def scene(sumo: Connection, main_road: list[str], widths_differ: bool) -> Scene:
     """`main_road` has the edges along which a space-time diagram measures."""
     lane, names = sumo.lane, sumo.lane.getIDList()
     corners = (_line(sumo.junction.getShape(name)) for name in sumo.junction.getIDList())
@@ -23,9 +23,10 @@ def scene(sumo: Connection, main_road: list[str]) -> Scene:
             axes[edge] = left  # where a generated road has its stated length
         elif not edge.startswith(":"):
             markings.append(Shape(points=points_of(left), paint="line", style="dashed"))
+    width = "width" if widths_differ else 1.8
     return Scene(
         shapes=roads + markings,
-        agent=Body(heading="heading", length="length", width=1.8, by_front=True),
+        agent=Body(heading="heading", length="length", width=width, by_front=True),
         events=["collided", "teleported"],
         speed="speed",
         course=[point for edge in main_road for point in points_of(axes[edge])],

@@ -33,6 +33,7 @@ from madsim.worlds.traffic.spec import Traffic
 PETROL = 742
 """Milligrams in a millilitre, for a user's own SUMO that reports fuel by mass."""
 LIGHTS = {"y": 1, "Y": 1, "r": 2, "R": 2, "u": 2}
+_TURNS = {"l": 0, "L": 0, "t": 0, "s": 1, "r": 2, "R": 2}
 _BLOCKERS = {"left": (0b100, 0b110), "right": (0b101, 0b111)}
 """`getNeighbors` modes for the followers and the leaders that block a change."""
 
@@ -46,7 +47,8 @@ _READINGS = {
     "lights": ["light", "light_distance"],
     "lanes": [*_IN_LANE, "has_left_lane", "has_right_lane"],
     "lanes limits": ["speed_limit"],
-    "lanes neighbours": _GAPS,
+    "turns": ["turn"],
+    "lanes neighbours": [*_GAPS, "leader_slot"],
     "lanes neighbours drops": ["lane_drop_distance"],
     "lanes neighbours sides": [f"{lane}{gap}" for lane in LANES[1:] for gap in _GAPS],
     "lanes changes": ["can_change_left", "can_change_right"],
@@ -73,7 +75,8 @@ class Sensors:
         self._started = True
         self._volumetric = sumo.simulation.getOption("emissions.volumetric-fuel") in ("true", "1")
         # Whether driving is the only way for a vehicle to get into another lane.
-        self._orderly = spec.generated and not spec.options and spec.collisions != "teleport"
+        unruly = spec.options or spec.sublanes or spec.collisions == "teleport"
+        self._orderly = spec.generated and not unruly
         self._choose_readers()
 
     def watch(self, signal: str) -> None:
@@ -106,6 +109,7 @@ class Sensors:
             "fuel": self._fuel,
             "distance": self._distance,
             "lights": self._lights,
+            "turns": self._turns,
             "lanes": self._lanes,
             "position": self._poses if by_lanes else self._position,
             "heading": None if by_lanes else self._heading,
@@ -161,6 +165,13 @@ class Sensors:
         table = np.array(seen, float).reshape(-1, 2)
         self._store("light_distance", np.maximum(table[:, 0], 0))
         self._store("light", table[:, 1].copy())
+
+    def _turns(self) -> None:
+        for name, row in zip(self.fleet.names, self.fleet.rows.tolist()):
+            ahead = self.vehicle.getNextLinks(name)
+            if ahead and not self.vehicle.getRoadID(name).startswith(":"):
+                turn = self.frame.values[row, COLUMN["turn"] :][:3]
+                turn[:] = np.arange(3) == _TURNS.get(ahead[0][6], 1)
 
     def _lanes(self) -> None:
         fleet, graph = self.fleet, self.graph

@@ -9,37 +9,37 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from madsim.errors import SimulatorError, unknown
 from madsim.quantities import Action, Metric, Signal
-from madsim.settings import Mistake, Settings
+from madsim.settings import Mistake, Settings, under
 from madsim.worlds.frame import Frame
 from madsim.worlds.interface import Members, World, WorldSpec
 from madsim.worlds.traffic import catalogue, connection
 from madsim.worlds.traffic.files import Config, Files, Running, demand_of, inputs_of
-from madsim.worlds.traffic.generated import (
-    FigureEight,
-    Generated,
-    Highway,
-    Intersection,
-    Loop,
-    Merge,
-    Open,
-    Ring,
-)
+from madsim.worlds.traffic.generated import VEHICLE_TYPE, Generated, Open
 from madsim.worlds.traffic.groups import Assists, Vehicles, check_names, groups_for_the_rest
+from madsim.worlds.traffic.highways import Highway, LaneDrop, Merge
+from madsim.worlds.traffic.junctions import Grid, Intersection, Roundabout
+from madsim.worlds.traffic.loops import FigureEight, Loop, Ring
+from madsim.worlds.traffic.starts import check_starts
+from madsim.worlds.traffic.types import FurtherType, Positive, Vehicle
 
 NETWORKS: dict[str, type[Settings]] = {
     "ring": Ring,
     "figure-eight": FigureEight,
     "highway": Highway,
     "merge": Merge,
+    "lane-drop": LaneDrop,
     "intersection": Intersection,
+    "roundabout": Roundabout,
+    "grid": Grid,
     "config": Config,
     "files": Files,
     "running": Running,
 }
 GENERATED_STEP = 0.1
+_OWN_OPTIONS = {"remote-port", "seed", "random", "output-prefix", "end"}
 PACKAGES = ("eclipse-sumo", "libsumo", "traci", "sumolib")
 
-Positive = Annotated[float, Field(gt=0, le=1000)]
+TypeName = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 
 
 def _network(value: Any) -> Settings:
@@ -62,18 +62,6 @@ Network = Annotated[
 ]
 
 
-class Vehicle(Settings):
-    """The type of every vehicle in a generated network."""
-
-    length: Positive = 5
-    min_gap: Annotated[float, Field(ge=0, le=1000)] = 2.5
-    model: Literal["Krauss", "IDM", "EIDM", "ACC", "CACC", "W99"] = "Krauss"
-    """SUMO's car-following model, for its own driver and for `safe_speed`."""
-    speed_deviation: Annotated[float, Field(ge=0, le=0.5)] = 0.1
-    """How far drivers' idea of the speed limit varies, as a share of it."""
-    emission_class: Annotated[str, Field(pattern=r"^[\w/.+<>=-]+$")] = "HBEFA3/PC_G_EU4"
-
-
 class Traffic(WorldSpec):
     """Road traffic, on SUMO."""
 
@@ -92,6 +80,12 @@ class Traffic(WorldSpec):
     """All on by default, except that the ring has no `safe_speed`."""
     vehicle: Vehicle | None = None
     """The vehicles of a generated network."""
+    types: dict[TypeName, FurtherType] = Field(default_factory=dict, max_length=100)
+    """Further ones by name, on an open road."""
+    sublanes: Annotated[float, Field(ge=0.1, le=3.2)] | None = None
+    """Metres. On a generated network, drivers then keep to strips this wide, and not to lanes."""
+    light_group: str | None = None
+    """The group whose agents are the traffic lights."""
     max_acceleration: Positive = 2.6
     """The upper bound of actions, m/s²."""
     max_deceleration: Positive = 4.5
@@ -109,24 +103,32 @@ class Traffic(WorldSpec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.vehicle and not self.generated:
-            raise Mistake("a user's files define their own vehicle types", "vehicle")
+        for key in "vehicle", "sublanes":
+            if getattr(self, key) and not self.generated:
+                raise Mistake("a user's files say this themselves", key)
+        if self.types and not isinstance(self.network, Open):
+            raise Mistake("only a generated road with an inflow takes these", "types")
+        if VEHICLE_TYPE in self.types:
+            raise Mistake("this is the type that `vehicle` sets", "types", VEHICLE_TYPE)
+        if sum(each.share for each in self.types.values()) > 1 + 1e-9:
+            raise Mistake("the shares add up to more than 1", "types")
         for key in "step", "ballistic", "collisions", "gui", "options", "outputs":
             if isinstance(self.network, Running) and getattr(self, key):
                 raise Mistake("a SUMO that is already running has its own options", key)
-        for option in self.options.keys() & {
-            "remote-port",
-            "seed",
-            "random",
-            "output-prefix",
-            "end",
-        }:
+        for option in self.options.keys() & _OWN_OPTIONS:
             raise Mistake("madsim sets this option itself", "options", option)
         return self
 
     @property
     def generated(self) -> bool:
         return isinstance(self.network, Generated)
+
+    @property
+    def all_types(self) -> dict[str, Vehicle]:
+        return {VEHICLE_TYPE: self.vehicle or Vehicle(), **self.types}
+
+    def vehicles_among(self, groups: Mapping[str, Vehicles]) -> dict[str, Vehicles]:
+        return {name: group for name, group in groups.items() if name != self.light_group}
 
     def assists_of(self, group: Vehicles) -> Assists:
         """A group's assists, with nothing left null."""
@@ -147,14 +149,23 @@ class Traffic(WorldSpec):
         )
 
     def group_defaults(self, group: str) -> dict[str, Any]:
+        if group == self.light_group:
+            observe = ["green", "phase_time", *catalogue.LIGHT_COUNTS]
+            return {
+                "behaviour": "sumo",
+                "act": "switch",
+                "observe": observe,
+                "reward": {"queue": -1},
+            }
         observe = ["speed", "leader_gap", "leader_speed"]
         return {"behaviour": "sumo", "act": "acceleration", "observe": observe, "reward": "speed"}
 
     def own_signals(self) -> dict[str, Signal]:
-        return catalogue.signals(self.sight)
+        return catalogue.signals(self.sight) | (catalogue.LIGHT_SIGNALS if self.light_group else {})
 
     def actions(self) -> dict[str, Action]:
-        return catalogue.actions(self.max_acceleration, self.max_deceleration, self.max_speed)
+        actions = catalogue.actions(self.max_acceleration, self.max_deceleration, self.max_speed)
+        return actions | (catalogue.LIGHT_ACTIONS if self.light_group else {})
 
     def metrics(self) -> dict[str, Metric]:
         return catalogue.METRICS
@@ -169,7 +180,7 @@ class Traffic(WorldSpec):
     def default_record(self) -> list[str]:
         # In a city, finding lanes and leaders would add half to a run's time.
         in_lanes = ["lane", "leader_gap", "leader_speed"] * self.generated
-        return ["speed", "acceleration", "fuel", *in_lanes]
+        return ["speed", "acceleration", "fuel", *in_lanes, *["queue"] * bool(self.light_group)]
 
     def default_steps(self) -> int | None:
         return 3000 if self.generated else None
@@ -178,7 +189,7 @@ class Traffic(WorldSpec):
         return inputs_of(self.network) if isinstance(self.network, Config | Files) else []
 
     def fragile(self) -> bool:
-        unusual = self.vehicle and self.vehicle.emission_class != Vehicle().emission_class
+        unusual = any(t.emission_class != Vehicle().emission_class for t in self.all_types.values())
         return bool(not self.generated or self.gui or self.options or unusual)
 
     def reach(self) -> object:
@@ -202,21 +213,36 @@ class Traffic(WorldSpec):
 
         return TrafficWorld(frame, self)
 
-    def implied_groups(self, groups: Mapping[str, Vehicles]) -> dict[str, dict[str, Any]]:
+    def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        lights = {self.light_group: {}} if self.light_group not in (None, *groups) else {}
+        for key in ("share", "type", "start", "end") if self.light_group in groups else ():
+            if getattr(groups[self.light_group], key):
+                raise Mistake("traffic lights have no such key", "groups", self.light_group, key)
+        groups = self.vehicles_among(groups)
         for name, group in groups.items():
-            try:
-                self.assists_of(group)
-            except Mistake as mistake:
-                keys = ("groups", name) if group.assists != Assists() else ("world",)
-                raise Mistake(str(mistake), *keys, "assists") from None
-            for key in "type", "ids":
-                if self.generated and getattr(group, key):
-                    raise Mistake("only a user's own network has these", "groups", name, key)
-            if isinstance(self.network, Config | Files) and (group.type or group.ids):
-                check_names(name, group, demand_of(self.network))
+            self._check_group(name, group)
         if isinstance(self.network, Loop):
-            return self._placed_groups(self.network, groups)
-        return groups_for_the_rest(groups)
+            return lights | self._placed_groups(self.network, groups)
+        if isinstance(self.network, Open):
+            check_starts(self.network, groups, self.all_types)
+            if self.network.deserted and any(group.start for group in groups.values()):
+                return lights
+        return lights | groups_for_the_rest(groups)
+
+    def _check_group(self, name: str, group: Vehicles) -> None:
+        with under(*("groups", name) if group.assists != Assists() else ("world",), "assists"):
+            self.assists_of(group)
+        if group.start and not isinstance(self.network, Open):
+            raise Mistake(
+                "only a generated road with an inflow takes this", "groups", name, "start"
+            )
+        if isinstance(self.network, Config | Files) and (group.type or group.ids):
+            check_names(name, group, demand_of(self.network))
+        if self.generated and (group.ids or (group.type and not self.types)):
+            key, advice = ("ids", "") if group.ids else ("type", ", or a world with `types`")
+            raise Mistake(f"only a user's own network has these{advice}", "groups", name, key)
+        for kind in set(group.type or ()) - self.all_types.keys() if self.generated else ():
+            raise Mistake(unknown("type", kind, self.all_types), "groups", name, "type")
 
     def _placed_groups(
         self, loop: Loop, groups: Mapping[str, Vehicles]

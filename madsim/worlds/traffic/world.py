@@ -14,8 +14,10 @@ from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.connection import Connection
 from madsim.worlds.traffic.controls import Controls
 from madsim.worlds.traffic.fleet import Fleet
-from madsim.worlds.traffic.generated import Generated, Loop
+from madsim.worlds.traffic.generated import Generated
 from madsim.worlds.traffic.launch import connection_for, launch
+from madsim.worlds.traffic.lights import Lights
+from madsim.worlds.traffic.loops import Loop
 from madsim.worlds.traffic.membership import Membership
 from madsim.worlds.traffic.sensors import Sensors
 from madsim.worlds.traffic.spec import Traffic
@@ -62,9 +64,8 @@ class TrafficWorld(World):
 
     def scene(self) -> Scene:
         network = self.spec.network
-        return scenery.scene(
-            self.sumo, network.main_road() if isinstance(network, Generated) else []
-        )
+        main_road = network.main_road() if isinstance(network, Generated) else []
+        return scenery.scene(self.sumo, main_road, bool(self.spec.types or self.lights))
 
     def close(self) -> None:
         self.sumo.close()
@@ -74,7 +75,9 @@ class TrafficWorld(World):
         self.simulation = simulation = self.sumo.simulation
         frame.dt, frame.status[:] = simulation.getDeltaT(), RUNNING
         self.roster, self.fleet = Roster(frame), Fleet()
-        self.membership = Membership(spec, setup.groups, seed, vehicle.getTypeID)
+        groups, lit = spec.vehicles_among(setup.groups), spec.light_group
+        self.lights = Lights(frame, self.sumo, lit, setup.groups[lit]) if lit else None
+        self.membership = Membership(spec, groups, seed, vehicle.getTypeID)
         self.controls = Controls(frame, vehicle, self.fleet, setup, self.roster.group_of)
         self.sensors.start(self.sumo, self.fleet, spec)
         self.ticks = 0
@@ -85,11 +88,15 @@ class TrafficWorld(World):
         self.teleports = self._teleports_so_far()
         self.flagged = False
 
-        if isinstance(spec.network, Loop):
+        looped = isinstance(spec.network, Loop)
+        if placed := {
+            name: each.count or 0 for name, each in groups.items() if looped or each.start
+        }:
             simulation.step()
-            for group, members in setup.groups.items():
-                for serial in range(members.count):
+            for group, count in placed.items():
+                for serial in range(count):
                     self._enter(f"{group}_{serial}", group)
+            self._admit(simulation.getDepartedIDList())
         else:
             self._admit(vehicle.getIDList())  # those of a saved state
             for name, row in self.roster.row_of.items():
@@ -97,7 +104,7 @@ class TrafficWorld(World):
                     simulation.getTime() - frame.dt - vehicle.getDeparture(name)
                 )
         self.fleet.follow(self.roster.row_of, [])
-        self.sensors.read(0.0, frame.dt)
+        self._read()
         self.flagged = False  # so that the first tick still shows these as departed
 
     def _step(self, recycle: bool) -> None:
@@ -107,6 +114,8 @@ class TrafficWorld(World):
             frame.values[self.fleet.rows[:, None], _EVENTS] = 0
             self.flagged = False
         controls.apply()
+        if self.lights:
+            self.lights.apply()
         if controls.commanded:
             controls.commanded = False
             if self.mesoscopic:
@@ -129,11 +138,17 @@ class TrafficWorld(World):
             self._note_teleports(crashed)
         if departed or arrived:
             self._see_off(arrived, crashed)
-        self.sensors.read(self.ticks * frame.dt, frame.dt)
+        self._read()
         if crashed and self.removes_crashed:
             self._remove(crashed)
         if self.open_ended and self._is_over():
             frame.status[:] = TRUNCATED
+
+    def _read(self) -> None:
+        frame, time = self.frame, self.ticks * self.frame.dt
+        self.sensors.read(time, frame.dt)
+        if self.lights:
+            self.lights.read(time, frame.values[self.fleet.rows[:1], COLUMN["mean_speed"]].sum())
 
     def _admit(self, names: Iterable[str], gone: Sequence[str] = ()) -> None:
         for name in names:
@@ -146,6 +161,7 @@ class TrafficWorld(World):
         self.frame.values[row, COLUMN["departed"]] = self.flagged = True
         if known:
             self.frame.values[row, COLUMN["length"]] = self.sumo.vehicle.getLength(name)
+            self.frame.values[row, COLUMN["width"]] = self.sumo.vehicle.getWidth(name)
 
     def _see_off(self, arrived: Sequence[str], crashed: Sequence[str]) -> None:
         """SUMO has dropped these vehicles, so they keep the signals of the tick before."""

@@ -58,6 +58,7 @@ class Arena:
             )
             for group in env.groups
         }
+        self.channels = env.scenario.plan.messages
         self.state_size = env.state_space.shape[0]
         self.steps = 0
         """Summed over the copies."""
@@ -100,6 +101,9 @@ class Arena:
     def returns(self, group: str) -> Tensor:
         """For each copy, any group's return so far in the episode that the last step was in."""
         return self._tensor(self.env.returns(group).astype(np.float32))
+
+    def senders(self, channel: str) -> dict[str, Tensor]:
+        return {group: self._tensor(table) for group, table in self.env.senders(channel).items()}
 
     def states(self) -> tuple[Tensor, Tensor]:
         """The global state that the last step led to, and the one from which the next starts."""

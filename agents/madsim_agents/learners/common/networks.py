@@ -100,10 +100,16 @@ class Actor(nn.Module):
 
     tasks: Sequence[str] = ()
     """Its own ways to play, between which `role.cue.task` chooses."""
+    memory = 0
+    """How many numbers each agent keeps from step to step. They start as zeros."""
 
     def __init__(self, role: Role, **options: Any) -> None:
         super().__init__()
         self.role, self.options = role, options
+
+    def act(self, observations: Tensor, allowed: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The vectors, and the new state. Only an actor with `memory` needs its own."""
+        return self(observations), state
 
 
 class Perceptron(Actor):
@@ -145,16 +151,28 @@ class Descent:
         # The weights become views of one vector, since a call costs more than its arithmetic.
         self.vector = nn.utils.parameters_to_vector(self.parameters).detach()
         nn.utils.vector_to_parameters(self.vector, self.parameters)
-        self.adam = torch.optim.Adam([self.vector], lr, (momentum, 0.999), fused=True)
-        self.state_dict, self.load_state_dict = self.adam.state_dict, self.adam.load_state_dict
+        self.moments = {name: torch.zeros_like(self.vector) for name in ("exp_avg", "exp_avg_sq")}
+        self.moments["step"], self.momentum = self.vector.new_zeros(()), momentum
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": {0: self.moments}}
+
+    def load_state_dict(self, stored: dict[str, Any]) -> None:
+        for name, moment in stored["state"].get(0, {}).items():
+            self.moments[name].copy_(moment)
 
     def step(self, loss: Tensor, pace: float = 1.0) -> None:
         """Only this network's gradients are worked out. `pace` scales the learning rate."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         gradient = torch.cat([each.flatten() for each in gradients])
-        self.vector.grad = gradient.mul_((self.longest / (gradient.norm() + 1e-6)).clamp_(max=1))
-        self.adam.param_groups[0]["lr"] = self.lr * pace
-        self.adam.step()
+        gradient.mul_((self.longest / (gradient.norm() + 1e-6)).clamp_(max=1))
+        first, second, count = ([moment] for moment in self.moments.values())
+        count[0] += 1
+        # The kernel of `torch.optim.Adam`, which would spend seconds importing torch's compiler.
+        torch._fused_adam_(
+            [self.vector], [gradient], first, second, [], count, lr=self.lr * pace,
+            beta1=self.momentum, beta2=0.999, weight_decay=0, eps=1e-8, amsgrad=False, maximize=False,
+        )  # fmt: skip
 
 
 @contextmanager

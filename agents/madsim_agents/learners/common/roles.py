@@ -81,8 +81,8 @@ class Role:
     def vectors(self, commands: Mapping[str, Array]) -> Array:
         """The reverse of `commands`, for rows. Numbers beyond their bounds are clipped."""
         vectors = np.zeros((len(next(iter(commands.values()))), self.width))
-        for name, action in self.actions.items():
-            if action.discrete:  # a negative choice counts from the end
+        for name in commands:
+            if (action := self.actions[name]).discrete:  # a negative choice counts from the end
                 vectors[:, self.places[name]] = np.eye(int(action.high) + 1)[
                     commands[name][:, 0].astype(int)
                 ]

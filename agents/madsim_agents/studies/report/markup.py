@@ -91,16 +91,16 @@ def _html_cell(text: str) -> str:
 def _markdown(block: Block) -> str:
     match block:
         case Heading(text, level):
-            return f"{'#' * level} {_plain(text)}"
+            return f"{'#' * level} {plain(text)}"
         case Paragraph(text, alarm):
-            return f"**{_plain(text)}**" if alarm else _plain(text)
+            return f"**{plain(text)}**" if alarm else plain(text)
         case Picture(name, caption, _, _):
-            return f"![]({FIGURES}/{name}.svg)\n\n{_plain(caption)}"
-    lines = [f"| {' | '.join(map(_plain, row))} |" for row in (block.headers, *block.rows)]
+            return f"![]({FIGURES}/{name}.svg)\n\n{plain(caption)}"
+    lines = [f"| {' | '.join(map(plain, row))} |" for row in (block.headers, *block.rows)]
     lines.insert(1, "|---" * len(block.headers) + "|")
-    return "\n".join([f"{_plain(block.folded)}\n"] * bool(block.folded) + lines)
+    return "\n".join([f"{plain(block.folded)}\n"] * bool(block.folded) + lines)
 
 
-def _plain(text: str) -> str:
-    """An underscore within a word marks nothing."""
+def plain(text: str) -> str:
+    """As Markdown. An underscore within a word marks nothing."""
     return re.sub(r"[\\`*\[\]<>|#&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,271 @@
+"""RIAL and DIAL (Foerster et al. 2016): recurrent Q-learners that learn what to say."""
+
+from collections import deque
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Annotated, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import one_hot, pad
+
+from madsim.errors import UsageError
+from madsim.scenario.messages import SEND
+from madsim_agents.learners.common.arena import Arena, Transition, stacked
+from madsim_agents.learners.common.learner import Figures, Learner, about
+from madsim_agents.learners.common.networks import Actor, Descent, Normaliser, follower, mean_over
+from madsim_agents.learners.common.roles import Role
+from madsim_agents.learners.common.rollouts import advantages
+
+
+class RIAL(Learner):
+    """Each action and each message has its own Q-values. Every update is from fresh steps."""
+
+    through_channels: ClassVar[bool] = False
+
+    width: Annotated[int, about("Of the layers and the GRU.", 1, 4096)] = 32
+    levels: Annotated[int, about("A number is a choice among so many.", 2, 100)] = 5
+    lr: Annotated[float, about("Adam's rate at first. It falls to 0 with the budget.")] = 5e-3
+    unroll: Annotated[int, about("Steps of each copy in an update.", 1, 10_000)] = 12
+    gamma: Annotated[float, about("The discount for each step.", 0, 1)] = 0.97
+    trace: Annotated[float, about("λ of the return; 0 is the paper's.", 0, 1)] = 0.8
+    epsilon: Annotated[float, about("The chance of a random option.", 0, 1)] = 0.05
+    first_epsilon: Annotated[float, about("From this it falls for half the budget.", 0, 1)] = 0.1
+    tau: Annotated[float, about("How far the targets follow at each update.", 0, 1)] = 0.2
+
+    def __init__(self, arena: Arena) -> None:
+        channels = [SEND + name for name in arena.channels] * self.through_channels
+        self.actors = self.speakers = {
+            group: Speaker(role, self.width, self.levels, channels).to(arena.device)
+            for group, role in arena.roles.items()
+        }
+        self.targets = {
+            g: deepcopy(each).requires_grad_(False) for g, each in self.speakers.items()
+        }
+        self.scales = {group: Normaliser(1).to(arena.device) for group in arena.roles}
+        self.descent = Descent(list(self.speakers.values()), self.lr, 10.0)
+        self.move_targets = follower(self.targets.values(), self.speakers.values())
+        self.minds = {
+            g: Mind(each, arena.views[g].observations) for g, each in self.speakers.items()
+        }
+
+    def learn(self, arena: Arena) -> Figures:
+        moments = [self.step(arena)]
+        while len(moments) < self.unroll and arena.steps < self.budget:
+            moments.append(self.step(arena))
+        errors = [self.error(group, [moment[group] for moment in moments]) for group in arena.roles]
+        self.descent.step(error := torch.stack(errors).sum(), 1 - self.progress)
+        self.move_targets(self.tau)
+        for mind in self.minds.values():
+            mind.detach()
+        return {"value_error": error.detach()}
+
+    def step(self, arena: Arena) -> dict[str, "Moment"]:
+        chance = max(self.epsilon, self.first_epsilon * (1 - 2 * self.progress))
+        actions, taken, values, raw = {}, {}, {}, {}
+        for group, speaker in self.speakers.items():
+            mind, allowed, target = (
+                self.minds[group],
+                arena.views[group].allowed,
+                self.targets[group],
+            )
+            raw[group], hidden = speaker.think(mind.seen, mind.own)
+            heads = speaker.heads(raw[group], allowed)
+            picks = [explored(head.detach(), chance) for head in heads]
+            taken[group] = torch.cat([h.gather(-1, p[..., None]) for h, p in zip(heads, picks)], -1)
+            actions[group] = speaker.vector(raw[group].detach(), picks)
+            mind.own = speaker.state(hidden, actions[group])
+            with torch.no_grad():
+                outputs, hidden = target.think(mind.seen, mind.targets)
+                values[group] = target.value(outputs, allowed)
+                mind.targets = speaker.state(hidden, actions[group])
+        steps, moments = arena.step(actions), {}
+        for group, seen in self.heard(arena, raw).items():
+            mind, step = self.minds[group], steps[group]
+            after = seen.detach().where(step.goes_on[..., None], step.next_observations)
+            step = step._replace(next_observations=after)
+            moments[group] = Moment(step, taken[group], values[group], mind.targets)
+            mind.go_on(seen, step.goes_on)
+        return moments
+
+    def heard(self, arena: Arena, raw: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The observations after a step, in which the speakers had these outputs."""
+        return {group: view.observations for group, view in arena.views.items()}
+
+    def error(self, group: str, moments: Sequence["Moment"]) -> Tensor:
+        """Every head has the same target, which looks ahead by the mean of their best values."""
+        transitions, *others = zip(*moments)
+        steps, (taken, values, states) = stacked(transitions), map(torch.stack, others)
+        speaker, target, scale = self.speakers[group], self.targets[group], self.scales[group]
+        with torch.no_grad():
+            ahead = target.value(
+                target.think(steps.next_observations, states)[0], steps.next_allowed
+            )
+            if self.progress < _SETTLING:
+                scale.show(steps.rewards[steps.alive, None])
+                for each in speaker, target:
+                    each.normaliser.show(steps.observations[steps.alive])
+            steps = steps._replace(rewards=steps.rewards / scale.magnitude.clamp(min=1e-6))
+            wanted = values + advantages(steps, values, ahead, self.gamma, self.trace)
+        return mean_over((taken - wanted[..., None]).square().mean(-1), steps.alive)
+
+
+class DIAL(RIAL):
+    """In training a message is soft and noisy, so that its hearer's error reaches its sender."""
+
+    through_channels: ClassVar[bool] = True
+
+    channel_noise: Annotated[float, about("σ, on a message's logit.")] = 2.0
+
+    def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
+        scenario = arena.env.scenario
+        if any(each.keys[-1] == "delay" for each in scenario.distributions):
+            raise UsageError("dial must know when a message was sent, so no delay can be random")
+        self.lags = {
+            name: {
+                group: (channel.delay + scenario.plan.groups[group].delay) // scenario.plan.repeat
+                for group, role in arena.roles.items()
+                if SEND + name in role.actions
+            }
+            for name, channel in arena.channels.items()
+        }
+        self.said = deque[dict[str, Tensor]](
+            maxlen=1 + max((lag for each in self.lags.values() for lag in each.values()), default=0)
+        )
+        """The speakers' outputs in the last steps."""
+
+    def learn(self, arena: Arena) -> Figures:
+        figures = super().learn(arena)
+        for raw in self.said:
+            raw |= {group: outputs.detach() for group, outputs in raw.items()}
+        return figures
+
+    def heard(self, arena: Arena, raw: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The env says whose messages have arrived, and these take their place."""
+        self.said.appendleft(raw)
+        seen = {group: view.observations.clone() for group, view in arena.views.items()}
+        for name, lags in self.lags.items():
+            messages = self._messages(name, lags) if lags else None
+            for group, senders in arena.senders(name).items() if lags else ():
+                if messages is not None and (place := arena.env.place_of(group, name)):
+                    copies = torch.arange(arena.copies, device=arena.device)[:, None, None]
+                    soft = messages[copies, senders].flatten(2)
+                    seen[group][..., place] = soft.where(~soft.isnan(), seen[group][..., place])
+        return seen
+
+    def _messages(self, channel: str, lags: dict[str, int]) -> Tensor:
+        """Of all slots that learn, and then of nobody. NaN stands for none."""
+        parts = {
+            group: self.speakers[group].soft(SEND + channel, sent[group], self.channel_noise)
+            for group, lag in lags.items()
+            for sent in [self.said[min(lag, len(self.said) - 1)]]
+        }
+        copies, _, width = (like := next(iter(parts.values()))).shape
+        table = [
+            parts.get(group, like.new_full((copies, len(speaker.role.slots), width), torch.nan))
+            for group, speaker in self.speakers.items()
+        ]
+        return pad(torch.cat(table, 1), (0, 0, 0, 1), value=torch.nan)
+
+
+_SETTLING = 0.1
+"""The share of the budget that sets the scales."""
+
+
+class Moment(NamedTuple):
+    step: Transition
+    taken: Tensor
+    """Each head's value of the option that was played."""
+    value: Tensor
+    """The target network's."""
+    state: Tensor
+    """That network's, after the step."""
+
+
+class Speaker(Actor):
+    """A GRU over observations and the last action. The `free` actions are no Q-values."""
+
+    def __init__(self, role: Role, width: int, levels: int, free: Sequence[str]) -> None:
+        super().__init__(role, width=width, levels=levels, free=list(free))
+        self.width, self.levels, self.memory = width, levels, width + role.width
+        self.free = {name: place for name, place in role.places.items() if name in free}
+        columns = [c for name, p in role.places.items() if name not in free for c in _span(p)]
+        self.choices = [place for place in role.choices if place.start in columns]
+        self.numbers = [column for column in columns if column >= role.options]
+        if not columns:
+            raise UsageError("a group whose only actions are messages has no values to learn")
+        self.normaliser = Normaliser(role.observations)
+        self.first = nn.Sequential(nn.Linear(role.observations + role.width, width), nn.ReLU())
+        self.cell = nn.GRUCell(width, width)
+        outputs = role.width + levels * len(self.numbers)
+        self.last = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, outputs))
+
+    def act(self, observations: Tensor, allowed: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        outputs, hidden = self.think(observations, state)
+        action = self.vector(outputs, [head.argmax(-1) for head in self.heads(outputs, allowed)])
+        return action, self.state(hidden, action)
+
+    def think(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = self.first(
+            torch.cat([self.normaliser(observations), state[..., self.width :]], -1)
+        )
+        hidden = self.cell(inputs.flatten(0, -2), state[..., : self.width].flatten(0, -2))
+        return self.last(hidden := hidden.view_as(inputs)), hidden
+
+    def state(self, hidden: Tensor, action: Tensor) -> Tensor:
+        """It does not recall a free action, which others hear otherwise in training."""
+        recalled = action.clone()
+        for place in self.free.values():
+            recalled[..., place] = 0
+        return torch.cat([hidden, recalled], -1)
+
+    def heads(self, outputs: Tensor, allowed: Tensor) -> list[Tensor]:
+        scores = outputs[..., : self.role.options].masked_fill(~allowed, -torch.inf)
+        graded = outputs[..., self.role.width :].split(self.levels, -1) if self.numbers else ()
+        return [*(scores[..., place] for place in self.choices), *graded]
+
+    def value(self, outputs: Tensor, allowed: Tensor) -> Tensor:
+        best = torch.stack([head.amax(-1) for head in self.heads(outputs, allowed)]).mean(0)
+        return best.nan_to_num(neginf=0)  # an empty slot has no option
+
+    def vector(self, outputs: Tensor, picks: Sequence[Tensor]) -> Tensor:
+        scores, numbers = self.role.halves(outputs[..., : self.role.width])
+        action = torch.cat([scores, numbers.tanh()], -1)
+        for place, pick in zip(self.choices, picks):
+            action[..., place] = one_hot(pick, len(_span(place))).to(action)
+        for column, pick in zip(self.numbers, picks[len(self.choices) :]):
+            action[..., column] = 2 * pick / (self.levels - 1) - 1
+        return action
+
+    def soft(self, name: str, outputs: Tensor, noise: float) -> Tensor:
+        """A message as it is heard in training. Two symbols have sigmoid(logit + σ ε)."""
+        logits, action = outputs[..., self.free[name]], self.role.actions[name]
+        if action.discrete:
+            return (logits + noise / 2**0.5 * torch.randn_like(logits)).softmax(-1)
+        return action.high * (logits + noise / 2 * torch.randn_like(logits)).tanh()
+
+
+class Mind:
+    """What a group carries from step to step. A resumed run starts without it."""
+
+    def __init__(self, speaker: Speaker, seen: Tensor) -> None:
+        self.seen = seen
+        self.own = self.targets = seen.new_zeros(*seen.shape[:2], speaker.memory)
+
+    def go_on(self, seen: Tensor, goes_on: Tensor) -> None:
+        self.seen = seen
+        self.own, self.targets = self.own * goes_on[..., None], self.targets * goes_on[..., None]
+
+    def detach(self) -> None:
+        self.seen, self.own = self.seen.detach(), self.own.detach()
+
+
+def explored(values: Tensor, chance: float) -> Tensor:
+    """The best option or, by this chance, any that is allowed."""
+    random = torch.rand_like(values[..., :1]) < chance
+    return torch.where(random & values.isfinite(), torch.rand_like(values), values).argmax(-1)
+
+
+def _span(place: slice) -> range:
+    return range(place.start, place.stop)

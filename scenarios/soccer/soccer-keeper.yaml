@@ -1,0 +1,3 @@
+description: The seat is the keeper's, against two attackers.
+extends: soccer-2v1
+control: [defense]

@@ -1,0 +1,29 @@
+description: Does an automated car that trained against adversarial drivers do better among strangers?
+scenarios: [ring-adversaries]
+learners:
+  dmalt: {rollout: 600, epochs: 6}
+  none: {kind: ppo, rollout: 600, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05}
+behaviours: [scripted]
+baselines: false
+overrides: {groups.av.assists.safe_speed: true}  # or a car that crashed would leave a freer road
+train: {overrides: {warmup: 1000, steps: 2000}}
+steps: 3e4
+seeds: 3
+evaluations: 1
+metric: mpg
+metrics: [mean_speed, speed_std, av.speed_overrides]
+validation: {episodes: 1}
+test:
+  episodes: 2
+  grid:
+    groups.human.behaviour:
+      usual: {kind: idm, noise: 0.2}
+      sluggish: {kind: idm, noise: 0.2, acceleration: 0.6}
+      cautious: {kind: idm, noise: 0.2, headway: 1.4}
+      close: {kind: idm, noise: 0.2, headway: 0.7}
+      optimal velocity: {kind: ovm, noise: 0.2, speed: 10, beta: 0.4}
+quick:
+  steps: 900
+  seeds: 2
+  overrides: {warmup: 300, steps: 600}
+  test: {episodes: 1}

@@ -1,0 +1,17 @@
+description: Three busy lanes become two. When should automated cars leave the one that ends?
+world:
+  kind: sumo
+  network: {kind: lane-drop, before: 400, after: 200, inflow: 1300, arrivals: poisson}
+  step: 0.5
+steps: 600
+control: [av]
+headline: [arrived, mean_trip_duration]
+groups:
+  human: {behaviour: sumo}
+  av:
+    share: 0.25
+    capacity: 32
+    behaviour: [idm, sumo]
+    act: [acceleration, lane_change]
+    observe: [speed, lane, lane_drop_distance, leader_gap, leader_speed, can_change_left, can_change_right]
+    reward: {mean_speed: 1.0}

@@ -1,0 +1,16 @@
+description: A third of the cars that find their gap in a roundabout are automated.
+world:
+  kind: sumo
+  network: {kind: roundabout, arm: 80, inflow: 330}
+  step: 0.5
+steps: 600
+control: [av]
+headline: [arrived, mean_trip_duration]
+groups:
+  human: {behaviour: sumo}
+  av:
+    share: 0.3
+    capacity: 32
+    behaviour: {kind: idm, acceleration: 2}
+    observe: [speed, leader_gap, leader_speed, lane_end_distance, x, y]
+    reward: {mean_speed: 1.0}

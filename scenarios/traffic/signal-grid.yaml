@@ -1,0 +1,13 @@
+description: Nine traffic lights are the agents, and each decides when its green phase ends.
+world:
+  kind: sumo
+  network: {kind: grid, inflow: 400, cross_inflow: 150}
+  step: 1
+  light_group: light
+steps: 600
+repeat: 5
+control: [light]
+headline: [mean_trip_duration, arrived]
+groups:
+  human: {behaviour: sumo, capacity: 200}
+  light: {count: 9, behaviour: longest-queue}

@@ -1,0 +1,22 @@
+description: The car ahead makes an emergency stop, at any moment. Can a driver with a slow foot stop in time?
+world:
+  kind: sumo
+  network: {kind: highway, length: 600, lanes: 1, inflow: 0}
+  assists: {safe_speed: false}
+  max_deceleration: 8
+steps: 200
+control: [av]
+metrics:
+  least_gap: {kind: leader_gap, reduce: min}
+headline: [collisions, av.least_gap]
+groups:
+  leader:
+    count: 1
+    start: {distance: 60, speed: 25}
+    behaviour: {kind: braking, at: {uniform: [2, 8]}, dip: 25, deceleration: {uniform: [5, 8]}, pause: 20}
+  av:
+    count: 1
+    start: {distance: {uniform: [20, 35]}, speed: 25}
+    behaviour: idm
+    delay: 5
+    reward: {speed: 0.01, collided: -100}
