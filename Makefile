@@ -21,16 +21,9 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup
+bench: setup .venv/benchmarl
 	$(INSTALL) --editable '.[bench]'
-	$(BIN)/python benchmarks/results.py
-	$(BIN)/python benchmarks/traffic.py
-	$(BIN)/python benchmarks/server.py
-	$(BIN)/python benchmarks/soccer.py
-	$(BIN)/python benchmarks/racing.py
-	$(BIN)/python benchmarks/recording.py
-	$(BIN)/python benchmarks/studies.py
-	$(BIN)/python benchmarks/learning.py
+	BENCHMARL_PYTHON=.venv/benchmarl/bin/python $(BIN)/python benchmarks/speed.py $(ARGS)
 
 # The README's. The arguments are the file's name, the run's options and the video's.
 picture = runs=$$(mktemp -d) && $(BIN)/madsim run $(2) --out $$runs >/dev/null \
@@ -39,6 +32,7 @@ pictures: setup
 	$(call picture,traffic,ring-smoothing,--between -60 240 --speed 15)
 	$(call picture,racing,race-traffic,--between 8 32 --speed 2 --follow racer_0)
 	$(call picture,soccer,soccer-2v2 --seed 1,--speed 1.5)
+	$(BIN)/madsim gallery --out docs
 
 # Pins whatever .venv holds now. Torch's own CUDA packages differ by platform, so they stay free.
 lock:
@@ -55,3 +49,9 @@ $(BIN)/python:
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/core
+
+# BenchMARL pins an older TorchRL than the tests', so it gets an environment of its own.
+.venv/benchmarl: | $(BIN)/python
+	$(PYTHON) -m venv $@-draft
+	$@-draft/bin/python -m pip install --quiet torch==2.13.0 benchmarl==1.5.2 mpe2
+	mv $@-draft $@

@@ -3,20 +3,19 @@
 python benchmarks/racing.py [speed] [resets] [laps]
 """
 
-import argparse
 import math
 import time
 from statistics import median
 
 import numba
 import numpy as np
+from parts import ROUNDS, run
 
 import madsim
 from madsim.worlds.racing.install import located
 from madsim.worlds.racing.native.calls import segment_number, step_physics
 from madsim.worlds.racing.track import ray
 
-ROUNDS = 7
 PEDALS = "steer", "throttle", "brake"
 SENSES = [
     "angle",
@@ -146,9 +145,4 @@ def laps():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, resets, laps)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    for part in parser.parse_args().parts or parts:
-        parts[part]()
-        print()
+    run(speed, resets, laps)

@@ -1,18 +1,17 @@
 """What recording and replaying cost. Name any of `overhead`, `memory` and `page`; default all."""
 
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
 import psutil
+from parts import QUICK, ROUNDS, run
 
 import madsim
 from madsim.view.replay import write_replay
 
-ROUNDS = 7
 RUNS = {
     "ring-waves": {},
     "highway-smoothing": {},
@@ -33,8 +32,7 @@ def timed(scenario, overrides, keep):
 
 
 def overhead():
-    cities = {name: {"steps": 600} for name in sys.argv[1:] if name.endswith(".sumocfg")}
-    for scenario, overrides in (cities or RUNS).items():
+    for scenario, overrides in RUNS.items():
         timed(scenario, overrides | {"steps": 10, "episodes": 1}, True)
         pairs = [
             [timed(scenario, overrides, keep) for keep in (False, True)] for _ in range(ROUNDS)
@@ -43,7 +41,7 @@ def overhead():
         print(f"{scenario}: recording adds {wall:.1%} of wall time, and {cpu:.1%} of CPU time")
 
 
-def memory(steps=1_000_000):
+def memory(steps=100_000 if QUICK else 1_000_000):
     seen = []
 
     def note(episode, episodes, ticks, length):
@@ -57,28 +55,29 @@ def memory(steps=1_000_000):
     print(f"peak MB in each tenth of {steps:,} steps: {peaks}; {disk / steps / 22:.0f} bytes a row")
 
 
-def page():
+def page(steps=1000 if QUICK else 6000):
     from playwright.sync_api import sync_playwright
 
-    overrides = {"groups.human.count": 1000, "world.network.length": 11_800, "steps": 6000}
+    overrides = {"groups.human.count": 1000, "world.network.length": 11_800, "steps": steps}
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        madsim.run("ring-waves", out=folder, overrides=overrides)
+        stepping = madsim.run("ring-waves", out=folder, overrides=overrides).seconds
         file, begin = Path(folder, "replay.html"), time.perf_counter()
         write_replay([madsim.load_run(folder)], file)
         writing, opening = time.perf_counter() - begin, []
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for _ in range(5):
+        for _ in range(ROUNDS):
             tab, begin = browser.new_page(), time.perf_counter()
             tab.goto(file.as_uri())
             tab.wait_for_selector("body[data-ready]")
             opening.append(time.perf_counter() - begin)
             tab.close()
         size = file.stat().st_size / 1e6
-    print(f"1,000 vehicles for 10 minutes: {size:.1f} MB, written in {writing:.1f} s")
-    print(f"it opens in {median(opening):.2f} s, and at worst {max(opening):.2f} s")
+    print(
+        f"1,000 vehicles for {steps / 600:.0f} minutes took {stepping:.0f} s to run, and give {size:.1f} MB"
+    )
+    for what, seconds in ("written", writing), ("opened", median(opening)):
+        print(f"the page is {what} in {seconds:.1f} s, {seconds / stepping:.2f} of the run's time")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (overhead, memory, page)}
-    for name in [name for name in parts if name in sys.argv] or parts:
-        parts[name]()
+    run(overhead, memory, page)

@@ -1,9 +1,8 @@
 """What the server adds to a step, and how it bears many clients. All traffic is on loopback.
 
-python benchmarks/server.py [step] [soak] [--minutes 10]
+python benchmarks/server.py [step] [soak]
 """
 
-import argparse
 import logging
 import subprocess
 import sys
@@ -17,10 +16,11 @@ import msgpack
 import numpy as np
 import psutil
 import zmq
+from parts import QUICK, ROUNDS, run
 
 import madsim
 
-ROUNDS, STEPS = 9, 600
+STEPS = 600
 ROOMS, CLIENTS = 20, 10
 SPAWN = get_context("spawn")
 
@@ -53,7 +53,7 @@ def microseconds(step):
     return (time.perf_counter() - begin) / STEPS * 1e6
 
 
-def step(_):
+def step():
     """All 22 cars of the ring; the three take turns, and each figure is a median."""
     with (
         serve() as (_, address),
@@ -137,7 +137,7 @@ def clients(address, rooms, seconds):
         return [job.result() for job in jobs]
 
 
-def soak(minutes):
+def soak(minutes=1 if QUICK else 10):
     with serve() as (server, address), ProcessPoolExecutor(4, SPAWN) as pool:
         jobs = [pool.submit(clients, address, range(i, ROOMS, 4), minutes * 60) for i in range(4)]
         print(f"{'minute':>6}{'rooms':>7}{'server MB':>11}{'workers MB':>12}")
@@ -156,11 +156,4 @@ def soak(minutes):
 
 
 if __name__ == "__main__":
-    parts = {"step": step, "soak": soak}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    parser.add_argument("--minutes", type=int, default=10)
-    arguments = parser.parse_args()
-    for part in arguments.parts or parts:
-        parts[part](arguments.minutes)
-        print()
+    run(step, soak)

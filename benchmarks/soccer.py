@@ -5,7 +5,6 @@ python benchmarks/soccer.py [hfo] [vmas] [cores] [memory] [players]
 Real HFO is found through HFO_PATH.
 """
 
-import argparse
 import os
 import resource
 import sys
@@ -18,11 +17,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from parts import ROUNDS, run
 from private import offline
 
 import madsim
 
-ROUNDS, SECONDS = 7, 1.5
+SECONDS = 1.5
 CORES = sorted(os.sched_getaffinity(0))
 SPAWN = get_context("spawn")
 
@@ -189,9 +189,4 @@ def players():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hfo, vmas, cores, memory, players)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    for part in parser.parse_args().parts or parts:
-        parts[part]()
-        print()
+    run(hfo, vmas, cores, memory, players)

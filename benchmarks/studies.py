@@ -7,17 +7,21 @@ import tempfile
 import time
 from pathlib import Path
 
+from parts import QUICK, run
+
+SCRATCH = tempfile.TemporaryDirectory()
+FOLDER, SIDE = Path(SCRATCH.name), 20 if QUICK else 100
 TINY = {"scenarios": "soccer-1v0", "overrides": {"steps": 3}}
 LARGE = {
-    "5 contenders, 200 conditions, 10 seeds": TINY | {
+    f"5 contenders, 200 conditions, {SIDE // 10} seeds": TINY | {
         "behaviours": ["random", "attacker", "chaser", "constant", {"kind": "constant", "value": 1}],
-        "seeds": 10,
+        "seeds": SIDE // 10,
         "test": {"grid": {"steps": list(range(1, 11)), "groups.offense.delay": list(range(20))}},
     },
-    "10,000 conditions": TINY | {
+    f"{SIDE**2:,} conditions": TINY | {
         "seeds": 1,
         "test": {"episodes": 1},
-        "grid": {"repeat": list(range(1, 101)), "groups.offense.delay": list(range(100))},
+        "grid": {"repeat": list(range(1, SIDE + 1)), "groups.offense.delay": list(range(SIDE))},
     },
 }  # fmt: skip
 
@@ -29,18 +33,18 @@ def timed(*arguments):
     return time.perf_counter() - began
 
 
-def jobs(folder):
-    study = "flow-smoothing", "--set", "seeds=3"
-    one, two = (timed(*study, f"--jobs={n}", "--out", folder / str(n)) for n in (1, 2))
+def jobs(seeds=1 if QUICK else 3):
+    study = "flow-smoothing", "--set", f"seeds={seeds}"
+    one, two = (timed(*study, f"--jobs={n}", "--out", FOLDER / str(n)) for n in (1, 2))
     print(
-        f"72 cells of flow-smoothing: one job {one:.0f} s, two {two:.0f} s, {one / two:.2f} times"
+        f"{24 * seeds} cells of flow-smoothing: one job {one:.0f} s, two {two:.0f} s, {one / two:.2f} times"
     )
 
 
-def cells(folder):
+def cells():
     """The second command finds every cell finished, and so only plans and reports."""
     for number, (name, study) in enumerate(LARGE.items()):
-        file, out = folder / f"{number}.yaml", folder / f"large-{number}"
+        file, out = FOLDER / f"{number}.yaml", FOLDER / f"large-{number}"
         file.write_text(json.dumps(study))
         first, again = (timed(file, "--out", out) for _ in range(2))
         began = time.perf_counter()
@@ -53,6 +57,4 @@ def cells(folder):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["jobs", "cells"]:
-        with tempfile.TemporaryDirectory() as scratch:
-            {"jobs": jobs, "cells": cells}[name](Path(scratch))
+    run(jobs, cells)

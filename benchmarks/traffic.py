@@ -1,9 +1,8 @@
 """The traffic world's speed and memory, each beside its floor in the same run.
 
-python benchmarks/traffic.py [ring] [scale] [resets] [help] [--floor SCRIPT]
+python benchmarks/traffic.py [ring] [scale] [resets] [help] [messages]
 """
 
-import argparse
 import json
 import resource
 import subprocess
@@ -19,13 +18,14 @@ from statistics import median
 import floors
 import numpy as np
 import psutil
+from parts import ROUNDS, run
 from private import offline
 
 import madsim
 from madsim.scenario.loading import load
 from madsim.simulation.loop import Simulation
 
-ROUNDS, STEPS = 7, 9000
+STEPS = 9000
 MADSIM = str(Path(sys.executable).with_name("madsim"))
 
 
@@ -50,15 +50,11 @@ def pettingzoo_rate():
     return STEPS / seconds
 
 
-def ring(outside_floor):
+def ring():
     """The contenders take turns, and each ratio is the median over the rounds."""
     rounds = []
     for _ in range(ROUNDS):
-        if outside_floor:
-            rates = offline(sys.executable, outside_floor)
-            bare, traci = rates["libsumo_steps_per_s"], rates["traci_steps_per_s"]
-        else:
-            bare, traci = floors.libsumo_rate(STEPS), offline(sys.executable, floors.__file__)
+        bare, traci = floors.libsumo_rate(STEPS), offline(sys.executable, floors.__file__)
         rounds.append((bare, traci, command_line_rate(), pettingzoo_rate()))
     print(f"{'22-car ring':32}{'steps/s':>10}{'of libsumo':>12}{'of TraCI':>10}")
     for i, name in enumerate(["bare libsumo", "TraCI", "madsim run", "PettingZoo, 22 cars"]):
@@ -105,7 +101,7 @@ def vehicle_cost(kind, vehicles):
     return present / steps, seconds / present * 1e6, sum(inside) / present * 1e6, megabytes
 
 
-def scale(_):
+def scale():
     """Each size has a process of its own. They take turns, and each figure is a median."""
     for kind in "highway", "ring":
         with ExitStack() as stack:
@@ -126,7 +122,7 @@ def scale(_):
         print(f"{'ratio':32}{ours:10.2f}{inside:12.2f}")
 
 
-def resets(_):
+def resets():
     print(f"{'episodes of 20 steps':32}{'ms each':>10}{'of first':>12}{'MB':>10}")
     with madsim.parallel_env("ring-waves", overrides={"steps": 20}) as env:
         env.reset(seed=0)
@@ -145,7 +141,7 @@ def resets(_):
             print(f"{name:32}{times[-1]:10.2f}{times[-1] / times[0]:12.2f}{megabytes:10.1f}")
 
 
-def start_up(_):
+def help_():
     def seconds(*command):
         begin = time.perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -156,12 +152,23 @@ def start_up(_):
     print(f"madsim --help: {ours:.2f} s, {ours / bare:.1f} times Python's start with typer")
 
 
+def messages():
+    """Every car of a crowded ring hears its four nearest, against the same ring with no channel."""
+    channel = {"news": {"carries": "speed", "range": 100, "inbox": 4, "loss": 0.1}}
+    for cars, steps in (22, 2000), (2200, 40):
+        ring = {"groups.human.count": cars, "world.network.length": cars * 260 / 22}
+        ring |= {"steps": steps, "window": None}
+        rounds = [
+            [
+                madsim.run("ring-waves", overrides=ring | {"messages": each}).seconds
+                for each in ({}, channel)
+            ]
+            for _ in range(ROUNDS)
+        ]
+        print(
+            f"{cars:,} cars: a tick with messages takes {median(b / a for a, b in rounds):.2f} of one without"
+        )
+
+
 if __name__ == "__main__":
-    parts = {"ring": ring, "scale": scale, "resets": resets, "help": start_up}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    parser.add_argument("--floor", help="a script that prints both floors' rates, in place of ours")
-    arguments = parser.parse_args()
-    for part in arguments.parts or parts:
-        parts[part](arguments.floor)
-        print()
+    run(ring, scale, resets, help_, messages)

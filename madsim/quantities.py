@@ -1,4 +1,4 @@
-"""How a world declares its signals, actions and metrics."""
+"""How a world declares its signals, actions and metrics, and how a figure is shown."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -98,3 +98,10 @@ def columns_of(quantities: Mapping[str, Signal] | Mapping[str, Action]) -> dict[
     """Where each quantity lies in a table that holds them side by side."""
     edges = list(accumulate((quantity.size for quantity in quantities.values()), initial=0))
     return {name: range(start, stop) for name, start, stop in zip(quantities, edges, edges[1:])}
+
+
+def number(value: float | None) -> str:
+    """As tables and reports show it: to four digits."""
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{round(value, 12) + 0:.4g}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from madsim.quantities import Action, Metric, Signal
 from madsim.randomness import fraction
-from madsim.worlds.frame import ALIVE, ENTERED, LEFT, RUNNING, SERIAL, TERMINATED
+from madsim.worlds.frame import ALIVE, ENTERED, LEFT, RUNNING, SERIAL, TERMINATED, TIME
 from madsim.worlds.interface import World, WorldSpec
 
 
@@ -66,6 +66,7 @@ class DotsWorld(World):
         frame.values[np.ix_(frame.active[copy], [ENTERED, LEFT])] = 0
         moving = frame.active[copy] & (frame.values[:, ALIVE] > 0)
         frame.values[np.ix_(moving, self.place)] += np.nan_to_num(frame.commands[moving])
+        frame.values[moving, TIME] += frame.dt
         frame.values[:, self.progress] = frame.values[:, self.place[0]]
         frame.status[copy[moving & (frame.values[:, self.progress] > self.goals[copy])]] = (
             TERMINATED

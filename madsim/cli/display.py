@@ -20,6 +20,8 @@ from rich.progress import (
 from rich.table import Column, Table
 from rich.text import Text
 
+from madsim.quantities import number
+
 if TYPE_CHECKING:
     from madsim.runs import running
     from madsim.runs.result import Result
@@ -165,11 +167,3 @@ def _show_timeline(result: "Result") -> bool:
     if warming := sum(each[0].tick < 0 for each in bins):
         screen.print(" " * (indent + warming) + "↑ control starts")
     return True
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    if value == round(value) or abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.2f}" if abs(value) >= 1 else f"{value:.3g}"

@@ -80,7 +80,8 @@ def command(
     if as_json:
         print(json.dumps(read_json(folder / SUMMARY) | {"out": str(folder)}))
         return
-    from madsim.cli.display import number, show_table
+    from madsim.cli.display import show_table
+    from madsim.quantities import number
 
     spent = f"{outcome.steps:,} steps in {outcome.seconds / 60:.1f} minutes"
     print(f"The budget is spent, after {spent}. Evaluations:\n")
@@ -103,7 +104,8 @@ def command(
 @contextlib.contextmanager
 def _display() -> Iterator[Callable[["Status"], None]]:
     """A bar on a terminal, and a line for each evaluation anywhere."""
-    from madsim.cli.display import bar, number
+    from madsim.cli.display import bar
+    from madsim.quantities import number
 
     with bar() as (progress, task):
         told = -1

@@ -90,25 +90,33 @@ def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool)
 
 
 def read_tree(name: str, chain: tuple[Path, ...] = (), training: bool = False) -> dict[str, Any]:
+    file, shown_as = find_file(name, chain)
+    if reader := plugins.registered("format").get(file.suffix[1:].lower()):
+        tree: dict[str, Any] = locate(reader.load()(file), str(name))
+        return tree
+    return _extended(read_file(file, shown_as), shown_as, (*chain, file), training)
+
+
+def find_file(name: str, chain: tuple[Path, ...], studies: bool = False) -> tuple[Path, str]:
+    """A scenario's or a study's file, which those in `chain` extend, and what errors call it."""
     place = f"{name.place}: extends: " if isinstance(name, Located) else ""
+    known, what = shipped(studies), "study" if studies else "scenario"
     try:
-        file = shipped().get(name) or absolute(name, name)
-        if (file / "scenario.yaml").is_file():
+        file = known.get(name) or absolute(name, name)
+        if not studies and (file / "scenario.yaml").is_file():
             file /= "scenario.yaml"
         found = file.is_file()
     except (OSError, ValueError, RuntimeError) as error:
         raise ScenarioError(f"{place}cannot open {name!r:.100}: {error}") from None
+    if not found and studies and name in shipped():
+        raise ScenarioError(f"{place}{name} is a scenario; a study lists it under `scenarios`")
     if not found:
         shown, folder = (Path(name), file) if file.is_dir() else (Path(name).parent, file.parent)
         nearby = [str(shown / each.name) for each in folder.glob("*") if _is_scenario(each)]
-        raise ScenarioError(place + unknown("scenario or file", name, [*shipped(), *nearby]))
+        raise ScenarioError(place + unknown(f"{what} or file", name, [*known, *nearby]))
     if file in chain or len(chain) > MAX_EXTENDS:
-        raise ScenarioError(f"{place}{name} extends itself, or over {MAX_EXTENDS} other scenarios")
-    if reader := plugins.registered("format").get(file.suffix[1:].lower()):
-        tree: dict[str, Any] = locate(reader.load()(file), str(name))
-        return tree
-    shown_as = f"{name}.yaml" if name in shipped() else str(file if chain else name)
-    return _extended(read_file(file, shown_as), shown_as, (*chain, file), training)
+        raise ScenarioError(f"{place}{name} extends itself, or over {MAX_EXTENDS} other files")
+    return file, f"{name}.yaml" if name in known else str(file if chain else name)
 
 
 def _is_scenario(file: Path) -> bool:

@@ -31,17 +31,13 @@ def summary(folder="run"):
     return json.loads(Path(folder, "summary.json").read_text())
 
 
-def test_a_step_pays_for_the_pace_of_the_return_and_an_early_end_for_the_missing_steps():
-    learner = SimpleNamespace(top=8, span=4, adversaries=2, gamma=0.5)
-    bout = SimpleNamespace(once=False, length=4, drawn=tensor([0, 1, 1]), ages=tensor([2, 2, 2]))
-    bout.returns = tensor([4.0, 1, 3])  # at this pace 8, 2 and 6, where the goals are 8, 6 and 6
-    ended = tensor([False, False, True])
-    missing = 0.5 / (1 + 2 / 4) + 0.25 / (1 + 3 / 4)
-    assert DMALT.pay(learner, bout, ended).tolist() == pytest.approx(
-        [1 / 4, 0.5 / 4, (1 + missing) / 4]
+def test_a_step_pays_for_nearing_the_share_of_the_goal_that_is_due_and_at_the_end_all_is_due():
+    learner = SimpleNamespace(top=8, span=4, adversaries=2)
+    bout = SimpleNamespace(length=4, drawn=tensor([0, 1, 1]), ages=tensor([2, 2, 2]))
+    bout.before, bout.returns = tensor([0, 1.5, 1.5]), tensor([4.0, 1, 3])  # the goals are 8, 6, 6
+    assert DMALT.pay(learner, bout, tensor([False, False, True])).tolist() == pytest.approx(
+        [1 - 1 / (1 + 2 / 4), 1 / (1 + 2 / 4) - 1, 1 / (1 + 3 / 4) - 1]
     )
-    bout.once = True
-    assert DMALT.pay(learner, bout, ended).tolist() == pytest.approx([0, 0, 1 / (1 + 3 / 4)])
 
 
 def test_a_single_action_gets_its_whole_episodes_reward_if_the_rollout_holds_the_end():

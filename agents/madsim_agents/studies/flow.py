@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from madsim.arrays import Floats
+from madsim.worlds.traffic.catalogue import METRES_PER_MILE, MILLILITRES_PER_GALLON
 from madsim_agents.studies.readings import Readings
 
-MPG = 3785.411784 / 1609.344
+MPG = MILLILITRES_PER_GALLON / METRES_PER_MILE
 """At one metre a millilitre."""
 HUMANS = "human", "aggressive"
 

@@ -10,6 +10,7 @@ from matplotlib.image import imsave
 from madsim.drawing.camera import Camera
 from madsim.envs.game import controlled, seat_names
 from madsim.errors import UsageError
+from madsim.quantities import number
 from madsim.runs.batches import play
 from madsim.runs.folder import written_whole
 from madsim.runs.result import means
@@ -17,7 +18,6 @@ from madsim.scenario.loading import load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.loop import Simulation
 from madsim_agents.studies.report.markup import plain
-from madsim_agents.studies.report.wording import number
 
 PAGE, PICTURES, TITLE = "gallery.md", "gallery", "# Gallery\n\n`madsim gallery` wrote this page."
 _WIDTH, _MOMENT = 360, 0.3

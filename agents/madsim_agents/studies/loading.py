@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from madsim.errors import ScenarioError, unknown
-from madsim.scenario.loading import MAX_EXTENDS, Changes, check_version, shipped
+from madsim.scenario.loading import Changes, check_version, find_file
 from madsim.scenario.reading import locate, read_file
 from madsim.scenario.scenario import blaming
 from madsim.scenario.trees import error_at, merged, replaced, split_key
-from madsim.settings import Key, Located, Mistake, absolute
+from madsim.settings import Key, Located, Mistake
 from madsim_agents.studies.schema import ALL, VERSION, Study
 
 QUICK = {"seeds": 2, "steps": 2000, "evaluations": 2}
@@ -72,21 +72,7 @@ def labels(settings: Mapping[str, Any]) -> str:
 
 def _read(name: str, chain: tuple[Path, ...], listed: set[str]) -> dict[str, Any]:
     """Adds to `listed` every scenario that was named on the way."""
-    place = f"{name.place}: extends: " if isinstance(name, Located) else ""
-    studies = shipped(studies=True)
-    try:
-        file = studies.get(name) or absolute(name, name)
-        found = file.is_file()
-    except (OSError, ValueError, RuntimeError) as error:
-        raise ScenarioError(f"{place}cannot open {name!r:.100}: {error}") from None
-    if not found and name in shipped():
-        raise ScenarioError(f"{place}{name} is a scenario; a study lists it under `scenarios`")
-    if not found:
-        nearby = [str(Path(name).with_name(each.name)) for each in file.parent.glob("*.y*ml")]
-        raise ScenarioError(place + unknown("study or file", name, [*studies, *nearby]))
-    if file in chain or len(chain) > MAX_EXTENDS:
-        raise ScenarioError(f"{place}{name} extends itself, or over {MAX_EXTENDS} other studies")
-    source = f"{name}.yaml" if name in studies else str(file if chain else name)
+    file, source = find_file(name, chain, studies=True)
     own = read_file(file, source)
     if not isinstance(own, dict):
         raise ScenarioError(f"{source}: a study is a YAML map such as `scenarios: [ring-multi]`")

@@ -57,7 +57,7 @@ def check_starts(
     roads = {edge["id"]: edge for _, edge in network.layout().edges} if vehicles else {}
     for each in vehicles:
         edge, lane, distance = place(each)
-        if not 0 <= distance <= (length := roads[edge]["length"]):
+        if distance > (length := roads[edge]["length"]) or distance < 0:
             raise mistake(each, f"would be at {distance:g} m of a road of {length:g} m")
         if lane >= roads[edge]["numLanes"]:
             raise mistake(each, f"has only the lanes 0 to {roads[edge]['numLanes'] - 1}")

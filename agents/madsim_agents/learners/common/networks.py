@@ -171,7 +171,8 @@ class Descent:
         # The kernel of `torch.optim.Adam`, which would spend seconds importing torch's compiler.
         torch._fused_adam_(
             [self.vector], [gradient], first, second, [], count, lr=self.lr * pace,
-            beta1=self.momentum, beta2=0.999, weight_decay=0, eps=1e-8, amsgrad=False, maximize=False,
+            beta1=self.momentum, beta2=0.999, weight_decay=0, eps=1e-8, amsgrad=False,
+            maximize=False,
         )  # fmt: skip
 
 

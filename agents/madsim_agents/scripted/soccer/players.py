@@ -6,6 +6,7 @@ import numpy as np
 
 from madsim.arrays import Array
 from madsim.behaviour import GroupBehaviour
+from madsim.errors import UsageError
 from madsim.worlds.soccer import rules as r
 from madsim_agents.scripted.settings import positive
 from madsim_agents.scripted.soccer import skills
@@ -107,6 +108,8 @@ class Defender(ExpertKeeper):
 
     def act(self, agents: Any) -> Move:
         here, foes = ball(agents), points(agents.opponents)
+        if not foes.size:
+            raise UsageError("defender needs opponents, and this game has none")
         own = skills.meeting(agents, position(agents)[:, None])[0][:, 0]
         wins = own <= np.min(skills.meeting(agents, foes)[0], axis=1) + 1
         between = here + np.exp(1j * np.angle(GOAL - here)) * np.minimum(

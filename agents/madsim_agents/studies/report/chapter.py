@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from madsim.quantities import number
 from madsim_agents.studies import statistics
 from madsim_agents.studies.loading import label, labels
 from madsim_agents.studies.planning import Section
@@ -13,7 +14,7 @@ from madsim_agents.studies.report import risks
 from madsim_agents.studies.report.figures import Gallery, heat_map, height_for
 from madsim_agents.studies.report.markup import Block, Heading, Paragraph, table_of
 from madsim_agents.studies.report.standings import Standing
-from madsim_agents.studies.report.wording import measure_of, number, spread
+from madsim_agents.studies.report.wording import measure_of, spread
 from madsim_agents.studies.scores import Record
 
 

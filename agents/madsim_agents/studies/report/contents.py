@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from madsim.quantities import number
 from madsim.runs.folder import SCENARIO
 from madsim_agents.studies import statistics
 from madsim_agents.studies.loading import label, labels
@@ -17,7 +18,7 @@ from madsim_agents.studies.report.chapter import Chapter
 from madsim_agents.studies.report.figures import MOST_FIGURES, Gallery, height_for
 from madsim_agents.studies.report.markup import Block, Command, Heading, Paragraph, Table, table_of
 from madsim_agents.studies.report.standings import Standing, normalised, ranked, standings_of
-from madsim_agents.studies.report.wording import METHOD, interval, measure_of, number
+from madsim_agents.studies.report.wording import METHOD, interval, measure_of
 from madsim_agents.studies.scores import Outcome, Record
 from madsim_agents.studies.shelf import CELLS
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from madsim.quantities import number
 from madsim_agents.studies.report.figures import Gallery
 from madsim_agents.studies.report.markup import Block, Heading, Paragraph, Table
 from madsim_agents.studies.report.standings import Standing
-from madsim_agents.studies.report.wording import number, spread
+from madsim_agents.studies.report.wording import spread
 from madsim_agents.studies.scores import Record
 
 BASELINE, FEWEST_EPISODES = "gail", 500

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from madsim.arrays import Floats
+from madsim.quantities import number
 from madsim_agents.studies.planning import Section
 from madsim_agents.studies.statistics import RESAMPLES, Estimate, mean
 
@@ -27,13 +28,6 @@ def measure_of(section: Section, metric: str | None = None) -> str:
     name = metric or section.metric
     unit, falling = section.units.get(name.rpartition(".")[2]), section.signed == f"-{name}"
     return name + f", {unit}" * bool(unit) + " (less is better)" * falling
-
-
-def number(value: float) -> str:
-    """To four digits."""
-    if math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{round(value, 12) + 0:.4g}"
 
 
 def interval(estimate: Estimate) -> str:
