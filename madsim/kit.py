@@ -32,14 +32,15 @@ Trace = list[dict[str, Floats]]
 
 def keeps_signals_in_bounds(source: Source) -> None:
     with _opened(source, "random") as simulation:
-        signals, columns = simulation.frame.signals, simulation.frame.columns
-        for agent, values in (item for tick in _trace(simulation, SEED) for item in tick.items()):
-            for name, signal in signals.items():
-                own = values[columns[name]]
-                within = np.isfinite(own) & (signal.low <= own) & (own <= signal.high)
-                _require(within.all(), f"{name} of {agent} is {own}, which is out of its bounds")
-                whole = signal.type is float or (own == own.round()).all()
-                _require(whole, f"{name} of {agent} is {own}, which is no whole number")
+        frame, trace = simulation.frame, _trace(simulation, SEED)
+    table = np.array([values for tick in trace for values in tick.values()])
+    table = table.reshape(-1, len(frame.vacant))
+    for name, signal in frame.signals.items():
+        own = table[:, frame.columns[name]].ravel()
+        for value in own[~(np.isfinite(own) & (signal.low <= own) & (own <= signal.high))]:
+            _require(False, f"{name} can be {value}, which is out of its bounds")
+        for value in own[own != own.round()] if signal.type is not float else ():
+            _require(False, f"{name} can be {value}, which is no whole number")
 
 
 def keeps_its_roster(source: Source) -> None:
@@ -57,7 +58,7 @@ def keeps_its_roster(source: Source) -> None:
             _require(values[ENTERED] == new, f"`entered` of {at} should be {int(new)}")
             _require(values[ALIVE] != values[LEFT], f"{at} is both `alive` and has `left`")
             _require(
-                np.isclose(values[TIME], number * dt), f"`time` of {at} is not {number * dt:g}"
+                abs(values[TIME] - number * dt) < 1e-6, f"`time` of {at} is not {number * dt:g}"
             )
         living, seen = {agent for agent in tick if tick[agent][ALIVE]}, seen | tick.keys()
 

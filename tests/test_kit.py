@@ -1,5 +1,7 @@
 """Every shipped world passes the kit, and each of its checks catches a fault."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,6 @@ from support import SHIPPED, needs_torcs
 ONE_OF_EACH = [
     "merge",
     "signal-grid",
-    "hazard",
     pytest.param("race-traffic", marks=needs_torcs),
     "soccer-2v1",
     "linear-system",
@@ -68,18 +69,15 @@ class FaultyWorld(DotsWorld):
     def step(self, recycle):
         super().step(recycle)
         values = self.frame.values
-        values[:, self.place[0]] += 0.001 * {
+        values[:, self.place[0]] += 1e-9 * {
             "remembers": self.episodes,
             "watchful": self.watched,
             "crowded": self.frame.copies,
-            "local": len(LOCAL),
+            "local": os.getpid(),
             "nan": np.nan,
         }.get(self.fault, 0)
         values[:, ENTERED] += self.fault == "always new"
         values[:, TIME] *= self.fault != "timeless"
-
-
-LOCAL = []
 
 
 @pytest.mark.parametrize(
@@ -87,7 +85,7 @@ LOCAL = []
     [
         ("always new", kit.keeps_its_roster, "`entered` of dots_0 in tick 1 should be 0"),
         ("timeless", kit.keeps_its_roster, "`time` of dots_0 in tick 1"),
-        ("nan", kit.keeps_signals_in_bounds, "place of dots_0 is .*nan"),
+        ("nan", kit.keeps_signals_in_bounds, "can be nan"),
         ("remembers", kit.replays_by_seed, "place of dots_0 differs when its seed"),
         ("watchful", kit.is_the_same_whatever_is_watched, "changes the metrics"),
         ("crowded", kit.keeps_copies_apart, "among other copies|not `active`"),
@@ -96,6 +94,5 @@ LOCAL = []
     ],
 )
 def test_a_fault_is_caught(fault, check, told):
-    LOCAL.append(fault)
     with pytest.raises(AssertionError, match=told):
         check({"world": {"kind": f"{__file__}:Faulty", "fault": fault}})

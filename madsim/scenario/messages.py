@@ -14,7 +14,7 @@ from madsim.worlds.interface import WorldSpec
 
 MAX_CHANNELS, MAX_NUMBERS = 16, 1024
 SEND, COUNT, CARRIED_ACTION = "send_", "_count", "action_"
-LEADER_SLOT, PLACE = "leader_slot", ("x", "y")
+PLATES, PLACE = ("plate", "leader_plate"), ("x", "y")
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,31}")
 _COLUMNS = "episode", "step", "agent", "group", "reward", "group_mean"
 """Names that a recording or a group's signals use for something else."""
@@ -76,7 +76,7 @@ class Channel(Settings):
             raise Mistake(unknown("flag", name, flags), "when")
         if self.range is not None and not signals.keys() >= set(PLACE):
             raise Mistake("a range needs the signals x and y, which this world lacks", "range")
-        if self.hears == "leader" and LEADER_SLOT not in signals:
+        if self.hears == "leader" and not signals.keys() >= set(PLATES):
             raise Mistake("this world does not say who is whose leader", "hears")
         if self.inbox * self.width(world) > MAX_NUMBERS:
             raise Mistake(f"an inbox holds up to {MAX_NUMBERS} numbers", "inbox")

@@ -262,7 +262,7 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
 def _channels(given: Any) -> dict[str, Channel]:
     if not isinstance(given, dict | None):
         raise Mistake("expected a map of channels by name", "messages")
-    channels = {}
+    channels: dict[str, Channel] = {}
     for name, channel in (given or {}).items():
         with under("messages", name):
             channels |= {} if channel is None else {str(name): Channel.model_validate(channel)}

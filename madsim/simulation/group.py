@@ -34,6 +34,8 @@ class Group:
         """Each changes a copy of the signals, as a perturbing group would have them perceived."""
         self.standby = False
         """Whether behaviours keep acting, unheard, for the agents that a caller holds."""
+        self.decided: Floats | None = None
+        """Once somebody sets it, the last commands before noise, delay and perturbation."""
         self.changes = 0
         """Goes up whenever somebody enters or leaves."""
         self.unsettled = True
@@ -117,6 +119,8 @@ class Group:
                 for part in seat.parts:
                     part.act(seat)
                 self.writer.require_whole(self.commands, seat.played)
+        if self.decided is not None:
+            self.decided = self.commands.copy()
         if self.settings.action_noise:
             add_action_noise(self)
         if self.delay:

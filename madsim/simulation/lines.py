@@ -7,7 +7,7 @@ import numpy as np
 
 from madsim.arrays import Flags, Floats, Ints, kernel
 from madsim.randomness import fraction, mix, stream
-from madsim.scenario.messages import CARRIED_ACTION, COUNT, LEADER_SLOT, PLACE, SEND, Channel
+from madsim.scenario.messages import CARRIED_ACTION, COUNT, PLACE, PLATES, SEND, Channel
 from madsim.worlds.frame import ALIVE, ENTERED, SERIAL, Frame
 
 NOBODY = -1
@@ -20,8 +20,8 @@ class Line:
         self.frame, self.name, self.channel = frame, name, channel
         self.width = len(frame.columns[name]) // channel.inbox
         self._place = list(PLACE) if frame.signals.keys() >= set(PLACE) else []
-        self._leader = [LEADER_SLOT] if channel.hears == "leader" else []
-        self.needs = [*(channel.carries or ()), *(channel.when or ()), *self._place, *self._leader]
+        self._plates = list(PLATES) if channel.hears == "leader" else []
+        self.needs = [*(channel.carries or ()), *(channel.when or ()), *self._place, *self._plates]
 
         self.sources: Ints = np.empty((0, channel.inbox), np.int64)
         """For each row, those of the senders in its inbox."""
@@ -49,10 +49,12 @@ class Line:
         self._under_way[rows[due], turns[due] % (channel.delay + 1)] = said[due]
         arriving = self._under_way[rows, (turns + 1) % (channel.delay + 1)]
         arriving[values[:, ALIVE] == 0] = np.nan
-        places = values[:, self._columns(self._place)] if self._place else rows[:, None] * 1.0
+        places: Floats = rows[:, None].astype(np.float64)
+        if self._place:
+            places = values[:, self._columns(self._place)]
         keys = _agent_keys(values[:, SERIAL].copy(), self._streams, seeds)
         _route(
-            places, values[:, self._columns(self._leader)].astype(np.int64),
+            places, values[:, self._columns(self._plates)],
             ~np.isnan(arriving[:, 0]), able & self._listeners, due, keys, turns,
             math.inf if channel.range is None else channel.range, channel.loss, len(seeds),
             self.sources,
@@ -126,33 +128,31 @@ def _offer(
 
 
 @kernel(
-    "void(f8[:, :], i8[:, :], b1[::1], b1[::1], b1[::1], i8[::1], i8[::1], f8, f8, i8, i8[:, ::1])"
+    "void(f8[:, :], f8[:, :], b1[::1], b1[::1], b1[::1], i8[::1], i8[::1], f8, f8, i8, i8[:, ::1])"
 )
 def _route(
-    places: Floats, leaders: Ints, speaking: Flags, listening: Flags, due: Flags, keys: Ints,
+    places: Floats, plates: Floats, speaking: Flags, listening: Flags, due: Flags, keys: Ints,
     ticks: Ints, reach: float, loss: float, copies: int, sources: Ints,
 ) -> None:  # fmt: skip
-    """Speakers are sorted along the axis on which they spread most, so that a search stays near."""
+    """Speakers are sorted, so that a search stays near: by plate, or along their longer spread."""
     distances, axis = np.empty(sources.shape[1]), 0
     if len(places) and np.ptp(places[:, -1]) > np.ptp(places[:, 0]):
         axis = places.shape[1] - 1
+    by_plate = plates.shape[1] > 0
+    order = plates[:, 0] if by_plate else places[:, axis]
     for copy in range(min(copies, len(due))):
         rows = np.arange(copy, len(due) * due[copy], copies)
         speakers = rows[speaking[rows]]
-        speakers = speakers[np.argsort(places[speakers, axis], kind="mergesort")]
-        line = places[speakers, axis]
+        speakers = speakers[np.argsort(order[speakers], kind="mergesort")]
+        line = order[speakers]
         for row in rows:
-            inbox, tick = sources[row], ticks[row]
+            inbox, sought = sources[row], plates[row, 1] if by_plate else order[row]
             inbox[:], distances[:] = NOBODY, math.inf
-            if not listening[row]:
-                continue
-            for slot in leaders[row]:
-                leader = slot * copies + copy
-                if slot != NOBODY and speaking[leader]:
-                    _offer(row, leader, places, keys, tick, reach, loss, inbox, distances)
-            middle = np.searchsorted(line, places[row, axis])
+            middle = np.searchsorted(line, sought)
             for first, last, way in (middle, len(line), 1), (middle - 1, -1, -1):
-                for at in range(last if leaders.shape[1] else first, last, way):
-                    if abs(line[at] - places[row, axis]) > min(reach, distances[-1]):
+                for at in range(first if listening[row] else last, last, way):
+                    if abs(line[at] - sought) > (0.0 if by_plate else min(reach, distances[-1])):
                         break
-                    _offer(row, speakers[at], places, keys, tick, reach, loss, inbox, distances)
+                    _offer(
+                        row, speakers[at], places, keys, ticks[row], reach, loss, inbox, distances
+                    )

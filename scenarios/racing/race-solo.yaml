@@ -21,5 +21,3 @@ training:
   learners:
     ppo: &on_policy {rollout: 4096, gamma: 0.98, trace: 0.9, noise: 0.3}
     mappo: *on_policy
-    gail: &imitating {<<: *on_policy, epochs: 4, judge_lr: 1e-3}
-    rail: *imitating

@@ -2,7 +2,7 @@ description: How far can drivers who keep within 0.5 m/s² of human driving cut 
 scenarios: [ring-adversaries]
 control: adversary
 learners: [rarl, dmalt]
-steps: 1.2e4
+steps: 9e3
 seeds: 3
 evaluations: 1
 metric: -av.mpg

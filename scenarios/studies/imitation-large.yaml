@@ -3,7 +3,7 @@ extends: imitation
 scenarios:
   reacher: null
   hopper: null
-  race-solo: null
+  sudden-braking: null
   half-cheetah: {scenario: hopper, overrides: {world.env: HalfCheetah-v5}}
   walker: {scenario: hopper, overrides: {world.env: Walker2d-v5}}
   humanoid: {scenario: hopper, overrides: {world.env: Humanoid-v5}}

@@ -1,8 +1,8 @@
 description: Does an automated car that trained against adversarial drivers do better among strangers?
 scenarios: [ring-adversaries]
 learners:
-  dmalt: {rollout: 600, epochs: 6}
-  none: {kind: ppo, rollout: 600, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05}
+  dmalt: {rollout: 500, epochs: 8, batch: 256, noise: 0.5, last_noise: 0.05, low: 3000, high: 8800}
+  none: {kind: ppo, rollout: 500, epochs: 8, batch: 256, noise: 0.5, last_noise: 0.05}
 behaviours: [scripted]
 baselines: false
 overrides: {groups.av.assists.safe_speed: true}  # or a car that crashed would leave a freer road

@@ -9,4 +9,4 @@ training:
   learners:
     ppo: &ppo {rollout: 10240, batch: 1024, epochs: 3, lr: 2e-3, gamma: 1, trace: 0.8, entropy: 0.02}
     rarl: &rarl {<<: *ppo, adversary_lr: 2e-2, adversary_noise: 0.5}
-    dmalt: {<<: *rarl, low: -35, high: 0}
+    dmalt: {<<: *rarl, low: -25, high: 0}

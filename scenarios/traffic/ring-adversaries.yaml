@@ -9,15 +9,15 @@ groups:
     reward: {at_fault: -1e4}  # more than a crash could gain it
 training:
   episodes: 1
-  changes: {warmup: 500, steps: 1000}
+  changes: {warmup: 200, steps: 1000}
   learners:
     rarl: &rarl
       protagonist: human  # whose return is the traffic's speed, at which fuel goes furthest
       own_reward: 1
-      adversary_gamma: 0.5
+      adversary_gamma: 0  # one driver in 21 does less than a critic errs, so it learns best without one
       adversary_lr: 2e-3
-      rollout: 300
+      adversary_noise: 0.6
+      rollout: 150
       epochs: 4
-      noise: 0.5
-      last_noise: 0.05
+      batch: 512
     dmalt: {<<: *rarl, adversaries: 3, low: 1400, high: 4400}

@@ -20,3 +20,11 @@ groups:
     behaviour: idm
     delay: 5
     reward: {speed: 0.01, collided: -100}
+training:
+  steps: 5e4
+  episodes: 20
+  changes: {repeat: 2}
+  learners:
+    ppo: &ppo {rollout: 2000, epochs: 10, lr: 2e-3, gamma: 0.97, noise: 0.3}
+    gail: &gail {<<: *ppo, judge_lr: 1e-3}
+    rail: *gail

@@ -222,7 +222,9 @@ class Speaker(Actor):
 
     def heads(self, outputs: Tensor, allowed: Tensor) -> list[Tensor]:
         scores = outputs[..., : self.role.options].masked_fill(~allowed, -torch.inf)
-        graded = outputs[..., self.role.width :].split(self.levels, -1) if self.numbers else ()
+        graded = (
+            torch.split(outputs[..., self.role.width :], self.levels, -1) if self.numbers else ()
+        )
         return [*(scores[..., place] for place in self.choices), *graded]
 
     def value(self, outputs: Tensor, allowed: Tensor) -> Tensor:

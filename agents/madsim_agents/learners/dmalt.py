@@ -146,7 +146,7 @@ class DMALT(Adversarial):
         goals = self.top - self.span * bout.drawn / self.adversaries
 
         def nearness(ages: Tensor, returns: Tensor) -> Tensor:
-            return 1 / (1 + (goals * ages / bout.length - returns).abs() / self.span)
+            return -(goals * ages / bout.length - returns).abs() / self.span
 
         now = nearness(bout.ages.where(~ended, bout.length), bout.returns)
         return now - nearness(bout.ages - 1, bout.before)

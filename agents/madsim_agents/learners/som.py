@@ -126,7 +126,7 @@ class Modeller(Actor):
 
         The steps ascend the expected log chance of the action, which the paper samples.
         """
-        logits, before = state.split([len(self.goal), self.role.observations], -1)
+        logits, before = torch.split(state, [len(self.goal), self.role.observations], -1)
         watched = before[..., self.other_view].any(-1) & observations[..., self.other_view].any(-1)
         fits = self._fits(before, observations) * watched[..., None]
         for _ in range(self.steps):

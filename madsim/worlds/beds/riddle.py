@@ -58,7 +58,7 @@ class RiddleWorld(BedWorld):
     def advance(self, copies: Ints) -> None:
         in_room, visited = self.each("in_room")[:, copies], self.each("visited")
         visited[:, copies] = np.maximum(visited[:, copies], in_room)
-        claimed = (self.commands("prisoner", "claim", copies) * in_room).any(0)
+        claimed: Any = (self.commands("prisoner", "claim", copies) * in_room).any(0)
         self.each("verdict")[:, copies] = claimed * (2 * visited[:, copies].min(0) - 1)
         self.frame.status[copies[claimed[:, 0]]] = TERMINATED
         self.end_on_time(copies)

@@ -74,7 +74,8 @@ SIGNALS = {
     "cars_behind": Signal("m, m/s", "The same for those behind.", size=3 * NEIGHBOURS),
     "curvatures": Signal("1/m", "Of the track, to the left, here and every 6 m on.", size=LOOKOUTS),
     "crests": Signal("1/m", "Its curvature downward, at the same places.", size=LOOKOUTS),
-    "leader_slot": Signal("", "Among all groups', or −1.", -1, type=int, vacant=-1),
+    "plate": Signal("", "Counts all cars from 0, in order of the groups.", 0, type=int),
+    "leader_plate": Signal("", "That of the car ahead, or −1.", -1, type=int, vacant=-1),
 }
 
 ACTIONS = {

@@ -81,12 +81,12 @@ def _neighbours(
 
 @kernel()
 def _leader(race: Record, i: int, books: Records) -> int:
-    slot, nearest = -1, SIGHT
+    leader, nearest = -1, SIGHT
     for j in range(len(books)):
         ahead = (books[j].from_start - books[i].from_start) % race.length
         if j != i and not books[j].gone and ahead < nearest:
-            slot, nearest = books[j].row // race.copies, ahead
-    return slot
+            leader, nearest = j, ahead
+    return leader
 
 
 @kernel()
@@ -100,7 +100,7 @@ def sense(
     race: Record, i: int, cars: Records, books: Records, out: Record, pieces: Records,
     profile: Floats, wanted: Flags,
 ) -> None:  # fmt: skip
-    book = books[i]
+    book, out.plate = books[i], i
     if wanted[_RANGES]:
         _ranges(book, out, pieces)
         _add_noise(out.ranges, 0.1, book, race, _RANGES)
@@ -116,4 +116,4 @@ def sense(
     if wanted[_CRESTS]:
         _look_ahead(book, profile, CREST, out.crests)
     if wanted[_LEADER]:
-        out.leader_slot = _leader(race, i, books)
+        out.leader_plate = _leader(race, i, books)

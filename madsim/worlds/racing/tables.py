@@ -44,7 +44,7 @@ PIECE = np.dtype(
 
 RACE = np.dtype(
     [
-        *_ints("copies count update robots ticks tick_limit laps"),
+        *_ints("count update robots ticks tick_limit laps"),
         *_ints("first_piece pieces first_metre metres"),
         *_floats("length noise last_driven"),
     ]
@@ -64,7 +64,7 @@ BOOK = np.dtype(
 )
 """What we keep of a car. `drive` is its robot's function, or 0."""
 
-WANTED = "ranges", "opponents", "cars_ahead", "cars_behind", "curvatures", "crests", "leader_slot"
+WANTED = "ranges", "opponents", "cars_ahead", "cars_behind", "curvatures", "crests", "leader_plate"
 """The signals that are worked out only when watched."""
 
 

@@ -128,11 +128,7 @@ class RacingWorld(World):
         garage.place(poses)
 
         race = self.races[copy]
-        race["copies"], race["count"], race["update"] = (
-            self.frame.copies,
-            len(starters),
-            garage.update,
-        )
+        race["count"], race["update"] = len(starters), garage.update
         race["robots"], race["laps"], race["noise"] = (
             len(garage.robots),
             spec.laps or 0,

@@ -57,7 +57,8 @@ def signals(sight: float) -> dict[str, Signal]:
         "turn": Signal(
             "", "At the next junction, or the last: left, straight on, right.", 0, 1, size=3
         ),
-        "leader_slot": Signal("", "Among all groups', or −1.", -1, type=int, vacant=-1),
+        "plate": Signal("", "Counts all vehicles from 1, as they depart.", 0, type=int),
+        "leader_plate": Signal("", "That of the car ahead, or −1.", -1, type=int, vacant=-1),
     }
 
 

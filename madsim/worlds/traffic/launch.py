@@ -127,7 +127,9 @@ def generated_options(setup: Setup, seed: int, folder: Path) -> Options:
     spec: Traffic = setup.spec
     network, step = spec.network, spec.tick_seconds()
     if isinstance(network, Loop):
-        counts = {name: group.count for name, group in spec.vehicles_among(setup.groups).items()}
+        counts = {
+            name: group.count or 0 for name, group in spec.vehicles_among(setup.groups).items()
+        }
         fastest = max(spec.max_speed, 2 * network.speed_limit)
         traffic = network.traffic(
             counts, seed, min((setup.ticks or 0) * step * fastest, LONGEST_DRIVE)

@@ -23,7 +23,8 @@ from madsim.worlds.traffic.lanes import (
 )
 
 SPEED, CAR_LENGTH, POSITION = COLUMN["speed"], COLUMN["length"], COLUMN["lane_position"]
-DROP, LEADER_SLOT = COLUMN["lane_drop_distance"], COLUMN["leader_slot"]
+DROP = COLUMN["lane_drop_distance"]
+PLATE, LEADER_PLATE = COLUMN["plate"], COLUMN["leader_plate"]
 LEADER_GAP = COLUMN["leader_gap"]
 """Then the leader's speed, the follower's two, and those four for the left and right lanes."""
 
@@ -175,7 +176,9 @@ def find_neighbours(
                         me, lane, cars, order, keys, state, table, measures, links, sight, todo
                     )
             if side == 0:
-                values[row, LEADER_SLOT] = rows[leader] if leader_gap < sight else NOWHERE
+                values[row, LEADER_PLATE] = (
+                    values[rows[leader], PLATE] if leader_gap < sight else -1
+                )
             column = LEADER_GAP + 4 * side
             values[row, column] = min(leader_gap, sight)
             values[row, column + 1] = values[rows[leader if leader_gap < sight else me], SPEED]

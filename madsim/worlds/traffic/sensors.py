@@ -48,7 +48,7 @@ _READINGS = {
     "lanes": [*_IN_LANE, "has_left_lane", "has_right_lane"],
     "lanes limits": ["speed_limit"],
     "turns": ["turn"],
-    "lanes neighbours": [*_GAPS, "leader_slot"],
+    "lanes neighbours": [*_GAPS, "leader_plate"],
     "lanes neighbours drops": ["lane_drop_distance"],
     "lanes neighbours sides": [f"{lane}{gap}" for lane in LANES[1:] for gap in _GAPS],
     "lanes changes": ["can_change_left", "can_change_right"],

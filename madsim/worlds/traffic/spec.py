@@ -214,10 +214,12 @@ class Traffic(WorldSpec):
         return TrafficWorld(frame, self)
 
     def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        lights = {self.light_group: {}} if self.light_group not in (None, *groups) else {}
-        for key in ("share", "type", "start", "end") if self.light_group in groups else ():
-            if getattr(groups[self.light_group], key):
-                raise Mistake("traffic lights have no such key", "groups", self.light_group, key)
+        lights: dict[str, dict[str, Any]] = {}
+        if (lit := self.light_group) and lit not in groups:
+            lights[lit] = {}
+        for key in "share", "type", "start", "end":
+            if lit and not lights and getattr(groups[lit], key):
+                raise Mistake("traffic lights have no such key", "groups", lit, key)
         groups = self.vehicles_among(groups)
         for name, group in groups.items():
             self._check_group(name, group)

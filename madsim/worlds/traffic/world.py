@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from madsim.arrays import Ints
-from madsim.errors import ScenarioError, SimulatorError
+from madsim.errors import ScenarioError, SimulatorError, UsageError
 from madsim.worlds.frame import RUNNING, TIME, TRUNCATED, Frame
 from madsim.worlds.interface import Setup, World
 from madsim.worlds.roster import Roster
@@ -51,7 +51,9 @@ class TrafficWorld(World):
             raise self._failure("go on with", error) from None
 
     def remove(self, rows: Ints) -> None:
-        self._remove(self.roster.names_at(rows))
+        if len(names := self.roster.names_at(rows)) < len(rows):
+            raise UsageError("a traffic light cannot leave, so its group can have no `end`")
+        self._remove(names)
 
     def watch(self, signal: str) -> None:
         self.sensors.watch(signal)
@@ -159,6 +161,7 @@ class TrafficWorld(World):
     def _enter(self, name: str, group: str, known: bool = True) -> None:
         row = self.roster.enter(name, group)
         self.frame.values[row, COLUMN["departed"]] = self.flagged = True
+        self.frame.values[row, COLUMN["plate"]] = sum(self.roster.serials.values())
         if known:
             self.frame.values[row, COLUMN["length"]] = self.sumo.vehicle.getLength(name)
             self.frame.values[row, COLUMN["width"]] = self.sumo.vehicle.getWidth(name)

@@ -77,6 +77,7 @@ def _episode(
 ) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Over a step's ticks, numbers are averaged, and the first choice stands."""
     masks = [action.mask for action in role.actions.values() if action.mask]
+    group.decided = group.commands
     while not simulation.finished:
         (rows,) = group.alive.nonzero()
         seen = np.column_stack([term.evaluate(group.perceived) for term in observe])[rows]
@@ -96,7 +97,10 @@ def _applied(group: Group, action: str, rows: Ints) -> Floats:
     """What was commanded or, of a simulator's own driver, the signal of that name."""
     if action not in group.frame.actions:
         raise UsageError(f"the expert's world has no action {action}")
-    values = group.commands[rows][:, group.frame.command_columns[action]]
+    assert group.decided is not None
+    values = group.decided[rows][:, group.frame.command_columns[action]]
+    if group.frame.actions[action].optional:
+        return np.nan_to_num(values)
     absent = np.isnan(values[:, 0]) & (group.view.alive | group.view.left)[rows]
     if absent.any() and action not in group.frame.signals:
         known = [name for name in group.frame.actions if name in group.frame.signals]
