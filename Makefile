@@ -13,7 +13,7 @@ setup: .venv/dev
 	-$(BIN)/madsim install torcs  # where it cannot be had, its tests skip
 
 test: setup
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -109,3 +109,16 @@ def test_lists_are_maps_by_name(cli):
 def test_help_loads_no_heavy_library():
     code = "import sys, madsim.cli; print({'numpy', 'pydantic', 'numba', 'zmq'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_gallery_has_a_picture_and_both_scores_and_replaces_no_other_page(cli):
+    Path("a [b].yaml").write_text("extends: cut-in\ndescription: <i>Close</i> | call\n")
+    assert cli("gallery", "a [b].yaml", "coins", "--episodes=2", "--out=page").returncode == 0
+    rows = [line for line in Path("page/gallery.md").read_text().splitlines() if "**" in line]
+    gap = madsim.run("cut-in", 0, 2).metrics["av.least_gap"]
+    assert r"**a \[b\]**<br>\<i\>Close\</i\> \| call | ![](gallery/a%20%5Bb%5D.png)" in rows[0]
+    assert (f"av.least_gap {gap:.4g}" in rows[0], rows[1].count("collector.return")) == (True, 2)
+    assert Path("page/gallery/a [b].png").read_bytes().startswith(b"\x89PNG")
+    Path("gallery.md").write_text("mine")
+    assert "no earlier gallery" in cli("gallery", "coins", "--out=.").stderr
+    assert Path("gallery.md").read_text() == "mine"

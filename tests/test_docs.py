@@ -13,13 +13,15 @@ from pathlib import Path
 import pytest
 
 from madsim import plugins
+from madsim.scenario.loading import shipped
+from madsim.scenario.messages import Channel
 from madsim.scenario.perturbing import Perturbs
 from madsim.scenario.schema import Group, Plan, Record, Task, Training
 from madsim.wire.protocol import DEFAULT_ADDRESS
 from madsim.worlds.beds.linear import LinearSystem
 from madsim.worlds.racing.spec import Cars, Racing, Start
 from madsim.worlds.soccer.spec import Soccer
-from madsim.worlds.traffic import spec
+from madsim.worlds.traffic import groups, spec
 from madsim_agents.studies.schema import Study
 from madsim_server import requests
 from serving import serve
@@ -77,10 +79,12 @@ def test_links_lead_somewhere(page):
 
 def test_every_key_and_name_is_documented():
     text = "".join(page.read_text() for page in PAGES)
-    world = spec.Traffic(kind="sumo")
+    world = spec.Traffic(kind="sumo", light_group="lights")
     models = [
         Study,
         Perturbs,
+        Channel,
+        groups.Start,
         LinearSystem,
         Plan,
         Record,
@@ -118,3 +122,9 @@ def test_every_request_and_field_is_in_the_protocol():
         *(field for kind in requests.TYPES.values() for field in kind.model_fields),
     }
     assert [name for name in names if not re.search(f"`{name}[`:]", text)] == []
+
+
+def test_the_gallery_has_every_scenario_of_the_three_simulators():
+    listed = re.findall(r"^\| \*\*(.*?)\*\*.*\.png", (ROOT / "docs/gallery.md").read_text(), re.M)
+    assert sorted(listed) == [n for n, file in shipped().items() if file.parent.name != "testbeds"]
+    assert len(listed) >= 30

@@ -116,6 +116,7 @@ def test_a_newcomer_does_not_send_what_its_slots_last_agent_left_under_way():
             {"world": "torcs", "steps": 5, "groups": {"cars": {"count": 3}}}, marks=needs_torcs
         ),
     ],
+    ids=["sumo", "torcs"],
 )
 def test_the_car_behind_hears_its_leader(scenario):
     channel = {"carries": ["alive", "serial"], "hears": "leader"}

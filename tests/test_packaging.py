@@ -1,6 +1,7 @@
 """madsim installed as a user would, away from the checkout and without torch."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,10 @@ import pytest
 
 from support import ROOT
 
+PYTHON = os.environ.get("MADSIM_OTHER_PYTHON", sys.executable)
+TEST_TOOLS = "pytest", "hypothesis", "psutil"
+CORE = "test_messages.py", "test_timing_and_noise.py", "test_perturbing.py", "test_vector_env.py"
+
 
 def call(*command):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
@@ -18,15 +23,17 @@ def call(*command):
     return done.stdout
 
 
-def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job(tmp_path):
+def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job_and_the_cores_tests(
+    tmp_path,
+):
     if not shutil.which("git") or not (ROOT / ".git").exists():
         pytest.skip("needs git and a clone")
     call("git", "clone", "--quiet", ROOT, "clone")
-    call(sys.executable, "-m", "venv", "env")
+    call(PYTHON, "-m", "venv", "env")
     pip = ["env/bin/python", "-m", "pip", "--quiet"]
     call(*pip, "wheel", "--no-deps", "./clone")
     (wheel,) = Path().glob("madsim-*.whl")
-    call(*pip, "install", "--no-compile", f"git+{(tmp_path / 'clone').as_uri()}")
+    call(*pip, "install", "--no-compile", f"git+{(tmp_path / 'clone').as_uri()}", *TEST_TOOLS)
     summary = json.loads(call("env/bin/madsim", "run", "ring-smoothing", "--json", "--out=run"))
     assert summary["metrics"]["speed_std"] < 0.5
     assert call("env/bin/madsim", "view", "run", "--no-open") == "run/replay.html\n"
@@ -41,3 +48,5 @@ def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job(tmp_path)
             assert "dist-info" in name or packed.read(name) == (installed / name).read_bytes()
     for source in (tmp_path / "clone").glob("madsim/**/*.*"):
         assert (installed / source.relative_to(tmp_path / "clone")).exists()
+    core = [f"clone/tests/{name}" for name in CORE]
+    call("env/bin/pytest", "-q", *core, "-k", "not (torcs or race or soccer)")

@@ -1,10 +1,7 @@
 description: Do RIAL and DIAL learn to use the switch riddle's bulb?
 scenarios: [switch-riddle]
-learners:
-  dial: {}
-  rial: {}
-  silent: {kind: rial, overrides: {messages.bulb.loss: 1}}
-steps: 5e5
+learners: [dial, rial]
+steps: 8e5
 seeds: 5
 evaluations: 5
 validation: {episodes: 2000}

@@ -6,7 +6,7 @@ control: [prisoner]
 groups:
   prisoner: {behaviour: tallying}
 training:
-  steps: 5e5
+  steps: 8e5
   copies: 64
   episodes: 2000
   evaluations: 5

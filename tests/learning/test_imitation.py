@@ -34,6 +34,11 @@ def test_a_recorded_run_gives_its_steps_in_the_learners_own_terms():
     assert actions[:, 0].numpy() == pytest.approx(2 * (accelerations + 4.5) / 7.1 - 1, abs=1e-6)
 
 
+def test_an_experts_step_is_what_it_decided_before_its_delay():
+    av = {"count": 1, "behaviour": {"kind": "constant", "value": 2.6}, "delay": 3}
+    assert shown(ring(5, av=av), "av").actions.unique().tolist() == [1]
+
+
 def test_a_run_that_no_longer_replays_is_refused():
     Path("mine.py").write_text(
         "import madsim\nclass A(madsim.Behaviour):\n  def act(s, me): return 1"
