@@ -23,8 +23,11 @@ groups:
 training:
   steps: 5e4
   episodes: 20
-  changes: {repeat: 2}
+  changes:
+    repeat: 2
+    groups:
+      av: {observe: [speed, leader_gap, leader_speed, braking_need], reward: {braking_need: -0.3}}
   learners:
-    ppo: &ppo {rollout: 2000, epochs: 10, lr: 2e-3, gamma: 0.97, noise: 0.3}
+    ppo: &ppo {rollout: 1000, epochs: 10, lr: 2e-3, gamma: 0.97, noise: 0.3}
     gail: &gail {<<: *ppo, judge_lr: 1e-3}
     rail: *gail
