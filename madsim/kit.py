@@ -87,6 +87,15 @@ def keeps_copies_apart(source: Source) -> None:
         with _opened(scenario, copies=min(3, scenario.plan.world.max_copies)) as simulation:
             among = _trace(simulation, SEED, copy=1)
             seed = int(simulation.seeds[1])
+            simulation.reset(SEED)
+            before = [dict(_present(simulation, 1))]
+            simulation.frame.active[1] = False
+            simulation.tick()
+            simulation.reset(None, simulation.all_copies[:1])
+            after = [dict(_present(simulation, 1))]
+            _require_same(
+                simulation, before, after, "in a copy that was neither `active` nor reset"
+            )
         with _opened(scenario) as simulation:
             _require_same(simulation, among, _trace(simulation, seed), "among other copies")
 
@@ -175,10 +184,6 @@ def _trace(simulation: Simulation, seed: int | None, copy: int = 0) -> Trace:
     while simulation.frame.active[copy]:
         simulation.tick()
         trace.append(dict(_present(simulation, copy)))
-    while not simulation.finished:
-        simulation.tick()
-        now = [dict(_present(simulation, copy))]
-        _require_same(simulation, trace[-1:], now, "after its end, though it is not `active`")
     return trace
 
 

@@ -10,6 +10,7 @@ from dots import Dots, DotsWorld
 from madsim import kit
 from madsim.scenario.loading import load
 from madsim.worlds.frame import ENTERED, LEFT, TIME
+from madsim.worlds.scene import Body, Scene
 from support import SHIPPED, needs_torcs
 
 ONE_OF_EACH = [
@@ -59,6 +60,9 @@ class FaultyWorld(DotsWorld):
         super().reset(copies, seeds, setups)
         self.episodes += 1
 
+    def scene(self):
+        return Scene(agent=Body(x="progres", y="progress"))
+
     def watch(self, signal):
         self.watched += 1
 
@@ -68,12 +72,15 @@ class FaultyWorld(DotsWorld):
 
     def step(self, recycle):
         super().step(recycle)
+        assert self.fault != "raises"
         values = self.frame.values
-        values[:, self.place[0]] += 1e-9 * {
+        moved = np.resize(self.frame.active | (self.fault == "restless"), len(values))
+        values[moved, self.place[0]] += 1e-9 * {
             "remembers": self.episodes,
             "watchful": self.watched,
             "crowded": self.frame.copies,
             "local": os.getpid(),
+            "restless": 1,
             "nan": np.nan,
         }.get(self.fault, 0)
         values[:, ENTERED] += self.fault == "always new"
@@ -88,7 +95,8 @@ class FaultyWorld(DotsWorld):
         ("nan", kit.keeps_signals_in_bounds, "can be nan"),
         ("remembers", kit.replays_by_seed, "place of dots_0 differs when its seed"),
         ("watchful", kit.is_the_same_whatever_is_watched, "changes the metrics"),
-        ("crowded", kit.keeps_copies_apart, "among other copies|not `active`"),
+        ("crowded", kit.keeps_copies_apart, "among other copies"),
+        ("restless", kit.keeps_copies_apart, "neither `active` nor reset"),
         ("local", kit.runs_in_a_worker, "in another process"),
         ("silent exit", kit.removes_agents_or_refuses, "has `left`"),
     ],
@@ -96,3 +104,11 @@ class FaultyWorld(DotsWorld):
 def test_a_fault_is_caught(fault, check, told):
     with pytest.raises(AssertionError, match=told):
         check({"world": {"kind": f"{__file__}:Faulty", "fault": fault}})
+
+
+def test_a_worlds_own_error_is_named_with_its_line():
+    scenario = {"world": {"kind": f"{__file__}:Faulty", "fault": "raises"}}
+    with pytest.raises(madsim.SimulatorError, match=r"(?s)raised AssertionError.*test_kit.py"):
+        madsim.run(scenario)
+    with pytest.raises(madsim.SimulatorError, match=r"scene.*did you mean 'progress'"):
+        madsim.run(scenario, out="run")

@@ -165,7 +165,7 @@ def test_a_channel_that_nobody_heeds_changes_nothing(name):
         ({"symbols": 2, "senders": "c"}, "messages.news.senders: unknown group"),
         ({"symbols": 2, "when": "progress"}, "unknown flag 'progress'"),
         ({"symbols": 2, "range": 3}, "needs the signals x and y"),
-        ({"symbols": 2, "hears": "leader"}, "who is whose leader"),
+        ({"symbols": 2, "hears": "leader"}, "needs the signals plate and"),
         ({"symbols": 2, "loss": 1.5}, "messages.news.loss: expected less than or equal to 1"),
         ({"symbols": 1000, "inbox": 2}, "holds up to 1024 numbers"),
         ({"symbols": {"choice": [2, 3]}}, "cannot be random"),

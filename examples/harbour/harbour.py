@@ -143,12 +143,12 @@ class HarbourWorld(World):
 
     def scene(self) -> Scene:
         water = [(-15, -8), (85, -8), (85, QUAY), (-15, QUAY)]
-        shapes = [Shape(points=water, paint="road", style="filled")]
+        shapes = [Shape(points=water, paint="water")]
         for x in BERTHS:
             berth = [(x - 3, QUAY), (x - 3, QUAY - 6), (x + 3, QUAY - 6), (x + 3, QUAY)]
             shapes.append(Shape(points=berth, paint="line", style="line"))
         boat = Body(x="x", y="y", heading="heading", length=LENGTH, width=LENGTH / 2)
-        return Scene(ground="paper", shapes=shapes, agent=boat)
+        return Scene(ground="paper", shapes=shapes, agent=boat, events=["berthed", "collided"])
 
 
 def shuffled(key: int) -> np.ndarray:

@@ -30,11 +30,11 @@ def command(
         loaded = load(scenario, seated, overrides)
         tasks_of(load(scenario, seated, overrides, training=True))
         ticks = trial(loaded)
+    if world and not _passes_the_kit(loaded):
+        raise typer.Exit(1)
     print(
         f"{scenario} is fine: groups {', '.join(loaded.plan.groups)}; its first {ticks} steps ran"
     )
-    if world and not _passes_the_kit(loaded):
-        raise typer.Exit(1)
 
 
 def _passes_the_kit(scenario: "Scenario") -> bool:

@@ -12,6 +12,7 @@ PAINTS = {
     "road": "#c9ccd1",
     "grass": "#4f9659",
     "lawn": "#589f62",
+    "water": "#a9d1ea",
     "line": "#ffffff",
     "ink": "#20242a",
 }

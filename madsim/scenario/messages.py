@@ -77,7 +77,7 @@ class Channel(Settings):
         if self.range is not None and not signals.keys() >= set(PLACE):
             raise Mistake("a range needs the signals x and y, which this world lacks", "range")
         if self.hears == "leader" and not signals.keys() >= set(PLATES):
-            raise Mistake("this world does not say who is whose leader", "hears")
+            raise Mistake("this needs the signals plate and leader_plate", "hears")
         if self.inbox * self.width(world) > MAX_NUMBERS:
             raise Mistake(f"an inbox holds up to {MAX_NUMBERS} numbers", "inbox")
 

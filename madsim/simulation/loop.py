@@ -2,14 +2,14 @@
 
 import secrets
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from madsim.arrays import Flags, Ints, kernel
-from madsim.errors import UsageError
+from madsim.errors import MadsimError, SimulatorError, UsageError, describe, unknown
 from madsim.randomness import episode_seeds
 from madsim.scenario.scenario import Scenario
 from madsim.scenario.schema import MAX_SEED, MAX_TICKS, Plan
@@ -129,7 +129,7 @@ class Simulation:
 
         if self.post:
             self.post.channels = self.plan.messages
-        self.world.reset(chosen, seeds, setups if random else setups * len(chosen))
+        self._ask(self.world.reset, chosen, seeds, setups if random else setups * len(chosen))
         if state is not None:
             self.world.restore(0, state)
         self._follow_frame()
@@ -153,7 +153,7 @@ class Simulation:
 
     def advance(self, recycle: bool) -> None:
         frame = self.frame
-        self.world.step(recycle)
+        self._ask(self.world.step, recycle)
         if frame.values is not self._tables:
             self._follow_frame()
         if self._any_endings and self.ticks[0] >= 0:
@@ -170,7 +170,10 @@ class Simulation:
     def scene(self) -> Scene:
         """Of the first copy's episode: the same object for as long as the world's settings are."""
         if not self._scene or self._scene[0] is not self.plan.world:
-            self._scene = self.plan.world, self.world.scene()
+            scene = self._ask(self.world.scene)
+            for name in set(scene.signals()) - self.frame.signals.keys():
+                raise SimulatorError(f"in the scene, {unknown('signal', name, self.frame.signals)}")
+            self._scene = self.plan.world, scene
         return self._scene[1]
 
     def metrics(self) -> Metrics:
@@ -198,6 +201,14 @@ class Simulation:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except MadsimError:
+            raise
+        except Exception as error:
+            raise SimulatorError(f"{self.plan.world.title()} raised {describe(error)}") from error
 
     def _frame_for(self, world: Any) -> Frame:
         frame = Frame(

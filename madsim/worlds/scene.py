@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from madsim.arrays import Array
 
 Point = tuple[float, float]
-Paint = Literal["paper", "road", "grass", "lawn", "line", "ink"]
+Paint = Literal["paper", "road", "grass", "lawn", "water", "line", "ink"]
 
 
 class _Model(BaseModel, defer_build=True):

@@ -11,9 +11,8 @@ from madsim.drawing.camera import Camera
 from madsim.envs.game import controlled, seat_names
 from madsim.errors import UsageError
 from madsim.quantities import number
-from madsim.runs.batches import play
 from madsim.runs.folder import written_whole
-from madsim.runs.result import means
+from madsim.runs.running import run
 from madsim.scenario.loading import load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.loop import Simulation
@@ -53,18 +52,19 @@ def write_gallery(
 
 def _cells(name: str, scenario: Scenario, out: Path, episodes: int) -> Iterator[str]:
     shares, plan = controlled(scenario, None), scenario.plan
-    scripted = play(scenario, 0, episodes)
-    random = play(load(scenario, dict.fromkeys(seat_names(shares), "random")), 0, episodes)
+    scripted = run(scenario, 0, episodes)
+    random = run(scenario, 0, episodes, seats=dict.fromkeys(seat_names(shares), "random"))
     yield f"**{plain(name)}**<br>{plain(plan.description)}"
     file = f"{PICTURES}/{name}.png"
-    if picture := _picture(scenario, int(scripted[0].steps * _MOMENT), next(iter(shares))):
+    if picture := _picture(
+        scenario, int(scripted.by_episode[0].steps * _MOMENT), next(iter(shares))
+    ):
         with written_whole(out / file) as draft:
             draft.write_bytes(picture)
     yield f"![]({quote(file)})" if picture else ""
     for played in scripted, random:
-        found = means([episode.metrics for episode in played])
         shown = plan.headline or [f"{next(iter(shares))}.return"]
-        yield "<br>".join(f"{plain(metric)} {number(found[metric])}" for metric in shown)
+        yield "<br>".join(f"{plain(metric)} {number(played.metrics[metric])}" for metric in shown)
 
 
 def _picture(scenario: Scenario, tick: int, group: str) -> bytes:

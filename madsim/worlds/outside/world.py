@@ -1,14 +1,13 @@
 """One outside env for each copy."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from madsim.arrays import Ints
-from madsim.errors import ActionError, SimulatorError, UsageError, describe
+from madsim.errors import ActionError, UsageError
 from madsim.worlds.frame import (
     ALIVE,
     ENTERED,
@@ -27,7 +26,7 @@ from madsim.worlds.outside.spec import PettingZoo
 class OutsideWorld(World):
     def __init__(self, frame: Frame, spec: PettingZoo) -> None:
         super().__init__(frame)
-        frame.dt, self.spec = spec.tick_seconds(), spec
+        frame.dt = spec.tick_seconds()
         self.envs: dict[int, tuple[Any, Any]] = {}
         """By copy, each with the settings that made it."""
         self.seats = {}
@@ -48,9 +47,8 @@ class OutsideWorld(World):
                 self._close(copy)
                 self.envs[copy] = setup.spec.make(), setup.spec
             frame.values[copy :: frame.copies], frame.status[copy] = frame.vacant, RUNNING
-            with self._blamed():
-                observations, infos = self.envs[copy][0].reset(seed=seed % 2**32)
-                self._report(copy, observations, {}, {}, {}, infos)
+            observations, infos = self.envs[copy][0].reset(seed=seed % 2**32)
+            self._report(copy, observations, {}, {}, {}, infos)
 
     def step(self, recycle: bool) -> None:
         frame = self.frame
@@ -65,8 +63,7 @@ class OutsideWorld(World):
                 if any(command != command for command in commands):
                     raise ActionError(f"{agent} needs all of {', '.join(side.actions())}")
                 actions[agent] = _action(side.action_space, iter(commands))
-            with self._blamed():
-                self._report(copy, *env.step(actions))
+            self._report(copy, *env.step(actions))
 
     def remove(self, rows: Ints) -> None:
         raise UsageError("an outside env decides who leaves it, so its groups can have no `end`")
@@ -107,13 +104,6 @@ class OutsideWorld(World):
                 values[start : start + len(mask)] = mask
         if over:
             frame.status[copy] = TRUNCATED if any(truncations.values()) else TERMINATED
-
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            raise SimulatorError(f"{self.spec.title()} raised {describe(error)}") from error
 
 
 def _action(space: Any, commands: Iterator[float]) -> Any:
