@@ -32,7 +32,7 @@ pictures: setup
 	$(call picture,traffic,ring-smoothing,--between -60 240 --speed 15)
 	$(call picture,racing,race-traffic,--between 8 32 --speed 2 --follow racer_0)
 	$(call picture,soccer,soccer-2v2 --seed 1,--speed 1.5)
-	$(BIN)/madsim gallery --out docs
+	$(BIN)/madsim gallery --out docs --episodes 5
 
 # Pins whatever .venv holds now. Torch's own CUDA packages differ by platform, so they stay free.
 lock:

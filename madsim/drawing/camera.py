@@ -8,7 +8,7 @@ from madsim.drawing.style import outlook
 from madsim.simulation.loop import Simulation
 from madsim.worlds.frame import ALIVE, LEFT
 
-_LARGE = 300.0
+_LARGE, _NEAR = 300.0, 40.0
 """Metres."""
 
 
@@ -16,7 +16,7 @@ class Camera:
     """All of its pictures have the size of the first."""
 
     def __init__(self, simulation: Simulation, width: int = WIDTH, group: str = "") -> None:
-        """In a large scene, it keeps close to an agent of that group."""
+        """In a large scene, it keeps close to the agent of that group that has the most company."""
         self.simulation, self.width, self.group = simulation, width, group
         self._painter: Painter | None = None
 
@@ -29,8 +29,12 @@ class Camera:
         groups = np.repeat(np.arange(len(names)), list(frame.slots.values()))[present]
         focus = None
         if self.group in names and outlook(scene, positions_in(scene, signals)).width > _LARGE:
-            members = np.flatnonzero(groups == names.index(self.group)).tolist()
-            focus = members[len(members) // 2] if members else None
+            places, members = (
+                positions_in(scene, signals) @ [1, 1j],
+                groups == names.index(self.group),
+            )
+            company = [(abs(places - place) < _NEAR).sum() for place in places[members]]
+            focus = int(members.nonzero()[0][np.argmax(company)]) if company else None
         if not self._painter or scene is not self._painter.scene:
             size = size_for(scene, signals, self.width, focus is not None)
             self._painter = Painter(

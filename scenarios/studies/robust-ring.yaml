@@ -1,20 +1,20 @@
 description: Does an automated car that trained against adversarial drivers do better among strangers?
 scenarios: [ring-adversaries]
 learners:
-  dmalt: {rollout: 500, epochs: 8, batch: 256, noise: 0.5, last_noise: 0.05, low: 3000, high: 8800}
-  none: {kind: ppo, rollout: 500, epochs: 8, batch: 256, noise: 0.5, last_noise: 0.05}
-behaviours: [scripted]
+  dmalt: {rollout: 500, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05, low: 3000, high: 8800}
+  none: {kind: ppo, rollout: 500, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05}
 baselines: false
-overrides: {groups.av.assists.safe_speed: true}  # or a car that crashed would leave a freer road
+overrides:  # a car that crashed would leave a freer road
+  groups.av.assists.safe_speed: true
 train: {overrides: {warmup: 1000, steps: 2000}}
-steps: 3e4
+steps: 2.4e4
 seeds: 3
 evaluations: 1
 metric: mpg
 metrics: [mean_speed, speed_std, av.speed_overrides]
-validation: {episodes: 1}
+validation: {episodes: 1, overrides: {warmup: 1000}}
 test:
-  episodes: 2
+  episodes: 1
   grid:
     groups.human.behaviour:
       usual: {kind: idm, noise: 0.2}

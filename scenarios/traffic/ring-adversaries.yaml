@@ -2,7 +2,6 @@ description: An adversary may add up to 0.5 m/s² to each human driver, against 
 extends: ring-smoothing
 headline: [mpg, mean_speed]
 groups:
-  human: {assists: {safe_speed: true}}
   adversary:
     perturbs: {group: human, actions: {acceleration: 0.5}}
     observe: [speed, leader_gap, leader_speed, follower_gap, mean_speed]
