@@ -100,7 +100,7 @@ def test_the_hopper_is_gymnasiums_until_its_mass_its_friction_or_a_push_changes_
     [
         ({"world": {"kind": "gymnasium", "env": "Pendlum-v1"}}, "Did you mean: `Pendulum`"),
         ({"world": {"kind": "gymnasium", "mass": 2}}, "only a MuJoCo env has a mass"),
-        ({"world": "bandit", "groups": {"player": {"count": 2}}}, "one agent in each group"),
+        ({"world": "bandit", "groups": {"player": {"count": 2}}}, "give each group 1"),
         ({"world": "bandit", "seats": {"player": "nominal"}}, "only in the world linear-system"),
     ],
 )

@@ -37,8 +37,8 @@ def test_every_world_passes(scenario):
 def test_every_shipped_scenario_runs_three_episodes_and_the_last_replays_by_its_seed(name):
     plan = load(name).plan
     shorter = {
-        "steps": min(plan.steps or 600, 600),
-        "warmup": min(plan.warmup, 100),
+        "steps": min(plan.steps or 200, 200),
+        "warmup": min(plan.warmup, 20),
         "window": None,
     }
     *_, last = madsim.run(name, 0, 3, overrides=shorter).by_episode

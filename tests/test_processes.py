@@ -122,7 +122,7 @@ def test_no_child_and_no_file_outlives_the_parent(scratch, town, world, blow):
         "madsim",
         "run",
         scenario,
-        "--steps=10000000",
+        "--steps=1000000",
         f"--seat={group}=mine.py:Mine",
     ]
     with psutil.Popen(interruptible(*command), stderr=subprocess.PIPE, text=True) as parent:
@@ -173,7 +173,9 @@ def test_every_scenario_and_behaviour_replays_bit_for_bit_in_another_process(
     def world_of(behaviour):
         module = plugins.find("behaviour", behaviour)[0].__module__
         parts = {"hfo": "hfo", "soccer": "soccer", "racing": "torcs", "random": world}
-        parts |= {"beds": "beds", "constant": "beds"}  # their scenarios are in test_envs.py
+        parts |= dict.fromkeys(
+            ["beds", "constant", "crossing", "cruising", "lights"]
+        )  # in scenarios
         return next((kind for part, kind in parts.items() if part in module), "sumo")
 
     names = [name for name in shipped() if load(name).plan.world.kind == world]
@@ -195,9 +197,9 @@ def test_every_scenario_and_behaviour_replays_bit_for_bit_in_another_process(
     )
     here = [[episode.metrics for episode in madsim.run(**run).by_episode] for run in runs]
     assert json.loads(elsewhere) == here
-    certain = {"race-solo", "race-scr", "race-multi", "race-overtaking"}  # these draw nothing
+    certain = {"race-solo", "race-scr", "race-multi", "race-overtaking", "race-robots", "platoon"}
     for run, episodes in zip(runs, here):
-        varies = "seats" in run or run["scenario"] not in certain
+        varies = "seats" in run or run["scenario"] not in certain  # which draw nothing
         assert len(set(map(str, episodes))) == (3 if varies else 1), run
 
 

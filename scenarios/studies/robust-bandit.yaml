@@ -2,6 +2,7 @@ description: Does a player trained against diverse adversaries hold on the bandi
 scenarios: [bandit]
 learners:
   dmalt: {}
+  dmalt, slow and harsh: {kind: dmalt, adversary_lr: 5e-3, high: -10, low: -45}
   rarl: {}
   domain randomisation: ppo
 behaviours: [scripted]

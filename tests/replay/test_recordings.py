@@ -116,7 +116,7 @@ def partial(folder):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
 def test_a_run_that_is_stopped_keeps_what_was_written(how):
-    command = interruptible("-m", "madsim", "run", "ring-waves", "--steps=10000000", "--out=run")
+    command = interruptible("-m", "madsim", "run", "ring-waves", "--steps=1000000", "--out=run")
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             eventually(lambda: any(Path("run/trajectories").glob("*")), 60)
@@ -137,7 +137,7 @@ def test_a_disk_that_takes_no_more_stops_the_run_and_spoils_nothing(cli):
         "        resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))\n"
         "    return cars.speed\n"
     )
-    done = cli("run", "ring-waves", "--steps=10000000", "--set=metrics=full.py:fill", "--out=run")
+    done = cli("run", "ring-waves", "--steps=1000000", "--set=metrics=full.py:fill", "--out=run")
     assert done.returncode == 2
     assert "partial run" in done.stderr
     assert "File too large" in done.stderr

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sumo
 
@@ -113,7 +114,7 @@ def test_a_users_folder_is_left_as_it_was_and_outputs_go_where_asked(town, tmp_p
 def test_watching_every_signal_changes_nothing(town):
     def everything(cars):
         signals = [name for name, value in vars(type(cars)).items() if isinstance(value, property)]
-        return sum(getattr(cars, name) for name in signals)
+        return np.column_stack([getattr(cars, name) for name in signals]).sum(1)
 
     group = {"groups.av": {"share": 0.5, "behaviour": "idm"}}
     watched = madsim.run(town, overrides=group | {"metrics": [everything]}).metrics

@@ -135,6 +135,12 @@ class DMALT(Adversarial):
         self.top, self.span = self.high, self.high - self.low
         super().__init__(arena)
 
+    def step(self, arena: Arena) -> dict[str, Transition]:
+        """A goal is for one episode, so nothing is worth anything past its time limit."""
+        steps = super().step(arena)
+        own = steps[self.adversary]
+        return steps | {self.adversary: own._replace(next_alive=own.goes_on)}
+
     def goals(self) -> list[float | None]:
         return [self.top - self.span * n / self.adversaries for n in range(self.adversaries)]
 

@@ -11,7 +11,7 @@ from madsim_agents.studies.loading import label, labels
 from madsim_agents.studies.planning import Section
 from madsim_agents.studies.readings import defined_mean
 from madsim_agents.studies.report import risks
-from madsim_agents.studies.report.figures import Gallery, heat_map, height_for
+from madsim_agents.studies.report.figures import Album, heat_map, height_for
 from madsim_agents.studies.report.markup import Block, Heading, Paragraph, table_of
 from madsim_agents.studies.report.standings import Standing
 from madsim_agents.studies.report.wording import measure_of, spread
@@ -19,9 +19,9 @@ from madsim_agents.studies.scores import Record
 
 
 class Chapter:
-    def __init__(self, section: Section, standings: Sequence[Standing], gallery: Gallery) -> None:
+    def __init__(self, section: Section, standings: Sequence[Standing], album: Album) -> None:
         self.section, self.study = section, section.study
-        self.standings, self.gallery = standings, gallery
+        self.standings, self.album = standings, album
 
     def blocks(self, pictured: Sequence[int]) -> Iterator[Block]:
         yield Heading(self.section.name)
@@ -30,10 +30,10 @@ class Chapter:
         yield from self._candidates()
         yield from risks.beside_the_expert(self.standings)
         for standing in self.standings:
-            yield from risks.adversaries(standing.record, self.gallery)
+            yield from risks.adversaries(standing.record, self.album)
 
     def _pictures(self, standings: Sequence[Standing]) -> Iterator[Block]:
-        gallery, measure = self.gallery, measure_of(self.section)
+        album, measure = self.album, measure_of(self.section)
         if self.study.learners:
 
             def curves(plot: object) -> None:
@@ -46,15 +46,15 @@ class Chapter:
                     if np.isfinite(each.record.curves()).any()
                 }
                 steps = np.linspace(0, self.section.steps or 0, self.study.evaluations + 1).tolist()
-                gallery.lines(plot, steps, series, "steps", measure, list(self.study.fixed))
+                album.lines(plot, steps, series, "steps", measure, list(self.study.fixed))
 
             caption = "While learning, on validation: the IQM of all runs, with its 95% interval."
-            yield from gallery.picture(f"{self.section.name} curves", caption, curves)
+            yield from album.picture(f"{self.section.name} curves", caption, curves)
         if len(standings) > 1:
             estimates = {each.record.name: each.iqm for each in standings}
-            drawing = partial(gallery.intervals, estimates=estimates, measure=measure)
+            drawing = partial(album.intervals, estimates=estimates, measure=measure)
             caption = "On the test: the IQM, with its 95% interval."
-            yield from gallery.picture(
+            yield from album.picture(
                 f"{self.section.name} iqm", caption, drawing, height_for(estimates)
             )
         for metric in self.section.metrics:
@@ -77,10 +77,10 @@ class Chapter:
             places = [v if type(v) in (int, float) else label(v) for v in values]
             series = {name: list(map(statistics.mean, table)) for name, table in tables.items()}
             drawing = partial(
-                self.gallery.lines, places=places, series=series, along=key, measure=measure
+                self.album.lines, places=places, series=series, along=key, measure=measure
             )
             caption = f"{metric} on the test: the mean over seeds, with its 95% interval."
-            yield from self.gallery.picture(f"{self.section.name} {metric}", caption, drawing)
+            yield from self.album.picture(f"{self.section.name} {metric}", caption, drawing)
         elif len(axes) == 2 and tables:
             means = defined_mean(np.array(list(tables.values())))
             limits, named = (
@@ -93,7 +93,7 @@ class Chapter:
                 )
                 lacking = " At a star, some runs have no value." * bool(np.isnan(table).any())
                 caption = f"{metric} with {name}: the mean over seeds, and sd.{rest}{lacking}"
-                yield from self.gallery.picture(
+                yield from self.album.picture(
                     f"{self.section.name} {name} {metric}", caption, drawing
                 )
 

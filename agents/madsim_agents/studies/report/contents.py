@@ -15,7 +15,7 @@ from madsim_agents.studies.loading import label, labels
 from madsim_agents.studies.planning import Plan, Section
 from madsim_agents.studies.readings import defined_mean
 from madsim_agents.studies.report.chapter import Chapter
-from madsim_agents.studies.report.figures import MOST_FIGURES, Gallery, height_for
+from madsim_agents.studies.report.figures import MOST_FIGURES, Album, height_for
 from madsim_agents.studies.report.markup import Block, Command, Heading, Paragraph, Table, table_of
 from madsim_agents.studies.report.standings import Standing, normalised, ranked, standings_of
 from madsim_agents.studies.report.wording import METHOD, interval, measure_of
@@ -30,7 +30,7 @@ class Contents:
         self.plan, self.study, self.out = plan, plan.study, out
         self.records = [record for row in records for record in row]
         self.standings = [standings_of(row) for row in records]
-        self.contenders, self.gallery = list(plan.tries), Gallery(list(plan.tries))
+        self.contenders, self.album = list(plan.tries), Album(list(plan.tries))
         self.scaled = normalised(self.standings)
         leading = np.argsort(-self.scaled.mean((1, 2, 3)), kind="stable")[:MOST_COMPARED]
         self.compared = sorted(leading.tolist())
@@ -48,7 +48,7 @@ class Contents:
         if len(self.contenders) > 1:
             yield from self._overall()
         for section, standings in zip(self.plan.sections, self.standings):
-            yield from Chapter(section, standings, self.gallery).blocks(self.compared)
+            yield from Chapter(section, standings, self.album).blocks(self.compared)
         yield Heading("Wall time")
         yield self._times()
         yield Heading("Cells")
@@ -107,9 +107,9 @@ class Contents:
             rows = [[name, interval(estimate)] for name, estimate in every.items()]
             yield table_of(["contender", "normalised IQM (95% interval)"], rows, "Every contender")
             shown = {name: every[name] for name in names.values()}
-            drawing = partial(self.gallery.intervals, estimates=shown, measure="normalised IQM")
+            drawing = partial(self.album.intervals, estimates=shown, measure="normalised IQM")
             caption = "From 0 for each scenario's worst run to 1 for its best, with 95% intervals."
-            yield from self.gallery.picture("overall", caption, drawing, height_for(shown))
+            yield from self.album.picture("overall", caption, drawing, height_for(shown))
         yield Heading("Probability of improvement", 3)
         yield Paragraph(
             "The chance that a run of the row beats a run of the column, in one condition."
@@ -156,9 +156,9 @@ class Contents:
         yield from map(Paragraph, METHOD)
         if len(self.contenders) > MOST_COMPARED:
             yield Paragraph(f"Pictures and pairs are of the {MOST_COMPARED} leading contenders.")
-        if self.gallery.wanted > MOST_FIGURES:
+        if self.album.wanted > MOST_FIGURES:
             yield Paragraph(
-                f"Only the first {MOST_FIGURES} of {self.gallery.wanted:,} pictures are drawn."
+                f"Only the first {MOST_FIGURES} of {self.album.wanted:,} pictures are drawn."
             )
         used = sorted({item for each in self._outcomes() for item in each.versions.items()})
         yield Paragraph(f"Versions: {', '.join(map(' '.join, used)) or 'none'}.")

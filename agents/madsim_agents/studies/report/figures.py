@@ -30,7 +30,7 @@ _STYLE: Any = {
 Drawing = Callable[[Any], None]
 
 
-class Gallery:
+class Album:
     """Each contender keeps its colour."""
 
     def __init__(self, contenders: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from madsim.quantities import number
-from madsim_agents.studies.report.figures import Gallery
+from madsim_agents.studies.report.figures import Album
 from madsim_agents.studies.report.markup import Block, Heading, Paragraph, Table
 from madsim_agents.studies.report.standings import Standing
 from madsim_agents.studies.report.wording import spread
@@ -16,7 +16,7 @@ from madsim_agents.studies.scores import Record
 BASELINE, FEWEST_EPISODES = "gail", 500
 
 
-def adversaries(record: Record, gallery: Gallery) -> Iterator[Block]:
+def adversaries(record: Record, album: Album) -> Iterator[Block]:
     runs = [fit.adversaries for fit in record.fits if fit.adversaries]
     if not runs:
         return
@@ -30,9 +30,9 @@ def adversaries(record: Record, gallery: Gallery) -> Iterator[Block]:
         caption = (
             "Each adversary's goal and the return that it brings about, with a line for each run."
         )
-        yield from gallery.picture(f"{title} goals", caption, partial(_goals, goals, returns))
+        yield from album.picture(f"{title} goals", caption, partial(_goals, goals, returns))
         caption = "Actions of the first run's adversaries, along their two principal components."
-        yield from gallery.picture(f"{title} actions", caption, partial(_actions, first))
+        yield from album.picture(f"{title} actions", caption, partial(_actions, first))
 
 
 def beside_the_expert(standings: Sequence[Standing]) -> Iterator[Block]:
