@@ -89,6 +89,8 @@ def command(
     names = [name for name in best.metrics if "." not in name or name.endswith(".return")]
     rows = [(name, *(number(e.metrics[name]) for e in (first, last, best))) for name in names]
     show_table(["metric", "at first", "at last", f"best, at {best.steps:,}"], rows, numbers_from=1)
+    if not best.steps:
+        print("\nNothing beat the untrained network, so that is what the folder plays.")
     summary = read_json(folder / SUMMARY)
     if adversaries := summary.get("adversaries"):
         print()

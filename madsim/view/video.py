@@ -23,6 +23,7 @@ _FORMATS = {
         "codec": "gif",
         "pix_fmt_out": "pal8",
         "output_params": ["-vf", _PALETTE],
+        "ffmpeg_log_level": "error",
     },
 }
 

@@ -1,7 +1,7 @@
 description: How far can drivers who keep within 0.5 m/s² of human driving cut FollowerStopper's fuel economy?
 scenarios: [ring-adversaries]
-control: adversary
 learners: [rarl, dmalt]
+train: {overrides: {training.episodes: 1}}
 steps: 9e3
 seeds: 3
 evaluations: 1

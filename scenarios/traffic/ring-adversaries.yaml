@@ -1,14 +1,18 @@
 description: An adversary may add up to 0.5 m/s² to each human driver, against one automated car.
 extends: ring-smoothing
+control: [adversary]
 headline: [mpg, mean_speed]
 groups:
   adversary:
     perturbs: {group: human, actions: {acceleration: 0.5}}
     observe: [speed, leader_gap, leader_speed, follower_gap, mean_speed]
     reward: {at_fault: -1e4}  # more than a crash could gain it
+learner: rarl
 training:
-  episodes: 1
-  changes: {warmup: 200, steps: 1000}
+  steps: 9e3
+  evaluations: 1
+  episodes: 5
+  changes: {warmup: 200, steps: 1000, groups: {av: {assists: null}}}
   learners:
     rarl: &rarl
       protagonist: human  # whose return is the traffic's speed, at which fuel goes furthest

@@ -67,6 +67,7 @@ NOISY = {
         ("merge", {"overrides": {"steps": 400} | NOISY, "fixed": True, "flat": True}),
         ("merge", {"overrides": {"steps": 900, "groups.av.share": 0.02} | NOISY}),
         ("town", {"overrides": {"steps": 40}}),
+        ("hazard", {"overrides": {"steps": 40}, "flat": True}),
         pytest.param("race-traffic", {"overrides": {"steps": 100}}, marks=needs_torcs),
         pytest.param(
             "race-multi",
@@ -185,6 +186,18 @@ def test_behaviours_joined_from_two_processes_play_the_local_run(address, cli):
         summary = json.loads(each.stdout)
         assert (summary["metrics"], summary["seed"]) == (local["metrics"], 2)
         assert summary["players"] == {"av": "team0 (Wobbly)", "human": "team1 (idm + mobil)"}
+
+
+def test_messages_cross_between_two_processes_as_in_the_local_run(address, cli):
+    shared = ["hazard", "--set=messages.warning.loss=0.9", "--json"]
+    wary = "{kind: wary, headway: 0.7, heed: 6, noise: 0.2}"
+    teams = [[f"--seat=car_{n}={wary}" for n in range(first, 8, 2)] for first in (0, 1)]
+    local = json.loads(cli("run", *shared).stdout)
+    room = ["join", address, *shared, "--room=warned"]
+    for done in together(*(lambda team=team: cli(*room, *team) for team in teams)):
+        assert json.loads(done.stdout)["metrics"] == local["metrics"], done.stderr
+    deaf = madsim.run("hazard", overrides={"messages.warning.loss": 1})
+    assert local["metrics"] != deaf.metrics
 
 
 def test_two_teams_meet_as_in_the_local_run(address, cli):

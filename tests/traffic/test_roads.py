@@ -34,7 +34,7 @@ def test_cars_start_where_they_are_put_and_the_rest_line_up_behind_the_last():
         ({"count": 1, "start": {"speed": 31}}, "over the speed limit"),
         ({"count": 1, "start": {"route": "mian"}}, "did you mean 'main'"),
         ({"count": 1, "start": [{"lame": 1}]}, "groups.cars.start.0.lame: unknown key"),
-        ({"share": 1, "start": {"lane": 1}}, "has a count and no share"),
+        ({"share": 1, "start": {"lane": 1}}, "needs a `count`"),
         ({"count": 1, "type": "lorry"}, "a world with `types`"),
     ],
 )
@@ -102,3 +102,17 @@ def test_a_users_lights_are_seats_and_change_nothing_until_they_are_taken(town):
     assert madsim.run(town, seats={"lights": "random"}, overrides=lit).metrics != idle
     with pytest.raises(madsim.ScenarioError, match="unknown traffic light 'B2'"):
         madsim.run(town, overrides=lit | {"groups.lights": {"ids": "B2"}})
+
+
+@pytest.mark.parametrize(
+    ("seats", "overrides", "told"),
+    [
+        ({"light": "idm"}, {}, "of lights, whose only action is switch"),
+        ({"human": "longest-queue"}, {}, "switch is given to a vehicle"),
+        ({}, {"world.light_group": "lights"}, "light_group: .*did you mean 'light'"),
+        ({}, {"world.network": "highway"}, "has no lights for light"),
+    ],
+)
+def test_lights_and_vehicles_are_not_mixed_up_in_silence(seats, overrides, told):
+    with pytest.raises(madsim.MadsimError, match=told):
+        madsim.run("signal-grid", seats=seats, overrides=overrides)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from madsim.arrays import Floats
-from madsim.errors import ScenarioError, unknown
+from madsim.errors import ActionError, ScenarioError, unknown
 from madsim.worlds.frame import ALIVE, ENTERED, SERIAL, TIME, Frame
 from madsim.worlds.traffic.catalogue import COLUMN, SHORTEST_GREEN, SWITCH_COMMAND
 from madsim.worlds.traffic.groups import Vehicles
@@ -24,7 +24,8 @@ class Lights:
             raise ScenarioError(f"groups.{group}.ids: {unknown('traffic light', name, known)}")
         self.names = list(dict.fromkeys(members.ids or known))[: members.count]
         if len(self.names) < (1 if members.count is None else members.count):
-            raise ScenarioError(f"groups.{group}: this network has only {len(self.names)} lights")
+            found = f"only {len(self.names)}" if self.names else "no"
+            raise ScenarioError(f"world.light_group: this network has {found} lights for {group}")
         self.lanes = [self.api.getControlledLanes(name) for name in self.names]
         """Each light's, with one for each letter of its state."""
         self.headings: dict[str, float] = {}
@@ -37,7 +38,12 @@ class Lights:
             values[[COLUMN["length"], COLUMN["width"]]] = _DRAWN_SIZE, _DRAWN_SIZE / 2
 
     def apply(self) -> None:
-        commands = self.frame.commands[self.frame.rows(self.group), SWITCH_COMMAND].tolist()
+        given, rows = ~np.isnan(self.frame.commands), self.frame.rows(self.group)
+        if given[rows, :SWITCH_COMMAND].any():
+            raise ActionError(f"the group {self.group} is of lights, whose only action is switch")
+        if given[:, SWITCH_COMMAND].sum() > given[rows, SWITCH_COMMAND].sum():
+            raise ActionError(f"switch is given to a vehicle, but the lights are {self.group}")
+        commands = self.frame.commands[rows, SWITCH_COMMAND].tolist()
         for name, values, command in zip(self.names, self._values, commands):
             values[ENTERED] = 0
             if values[COLUMN["green"]] and not math.isnan(command):

@@ -1,6 +1,7 @@
 """The traffic world's settings."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -180,7 +181,13 @@ class Traffic(WorldSpec):
     def default_record(self) -> list[str]:
         # In a city, finding lanes and leaders would add half to a run's time.
         in_lanes = ["lane", "leader_gap", "leader_speed"] * self.generated
-        return ["speed", "acceleration", "fuel", *in_lanes, *["queue"] * bool(self.light_group)]
+        return [
+            "speed",
+            "acceleration",
+            "fuel",
+            *in_lanes,
+            *["queue", "phase", "green"] * bool(self.light_group),
+        ]
 
     def default_steps(self) -> int | None:
         return 3000 if self.generated else None
@@ -216,6 +223,8 @@ class Traffic(WorldSpec):
     def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         lights: dict[str, dict[str, Any]] = {}
         if (lit := self.light_group) and lit not in groups:
+            if get_close_matches(lit, groups, cutoff=0.8):
+                raise Mistake(unknown("group", lit, groups), "world", "light_group")
             lights[lit] = {}
         for key in "share", "type", "start", "end":
             if lit and not lights and getattr(groups[lit], key):

@@ -45,7 +45,7 @@ def check_starts(
 ) -> None:
     for name, group in groups.items():
         if group.start and (group.count is None or group.share is not None):
-            raise Mistake("a group with a `start` has a count and no share", "groups", name)
+            raise Mistake("with a `start` it needs a `count`, and no `share`", "groups", name)
 
     def place(each: Placed) -> tuple[str, int, float]:
         return each.edges.split()[0], each.start.lane, each.start.distance
@@ -55,14 +55,19 @@ def check_starts(
 
     vehicles = sorted(placed(network, groups), key=place)
     roads = {edge["id"]: edge for _, edge in network.layout().edges} if vehicles else {}
-    for each in vehicles:
+    for each in placed(network, groups):
         edge, lane, distance = place(each)
         if distance > (length := roads[edge]["length"]) or distance < 0:
-            raise mistake(each, f"would be at {distance:g} m of a road of {length:g} m")
+            lined_up = f", each {each.start.spacing:g} m (`spacing`) behind the last" * bool(
+                each.serial
+            )
+            raise mistake(each, f"would be at {distance:g} m of a road of {length:g} m{lined_up}")
         if lane >= roads[edge]["numLanes"]:
             raise mistake(each, f"has only the lanes 0 to {roads[edge]['numLanes'] - 1}")
-        if each.start.speed > min(network.speed_limit, types[each.type].top_speed or 1000):
-            raise mistake(each, "would be over the speed limit, or its own top speed")
+        if each.start.speed > (
+            most := min(network.speed_limit, types[each.type].top_speed or 1000)
+        ):
+            raise mistake(each, f"would be over the speed limit or its top speed, {most:g} m/s")
     for behind, ahead in pairwise(vehicles):
         gap = ahead.start.distance - types[ahead.type].length - behind.start.distance
         if place(behind)[:2] == place(ahead)[:2] and gap <= 0:

@@ -88,7 +88,6 @@ class _Training:
         self, setup: Setup, folder: Path, stored: store.Manifest | None,
         validation: Validation | None, progress: Callable[[Status], None] | None, opened: ExitStack,
     ) -> None:  # fmt: skip
-        self.began = time.monotonic() - (stored.seconds if stored else 0)
         self.setup, self.folder, scenario = setup, folder, setup.scenario
         self.plan = plan = scenario.plan.training
         self.evaluations = stored.evaluations if stored else []
@@ -112,6 +111,9 @@ class _Training:
         else:
             self.keeper.start_from_seats(scenario.plan, setup.seats)
         self.journal = opened.enter_context(closing(Journal(folder, self.arena, progress)))
+        self.began = time.monotonic() - (
+            stored.seconds if stored else 0
+        )  # compiling is no learning
 
     def run(self) -> Outcome:
         arena, learner, count = self.arena, self.learner, self.plan.evaluations

@@ -84,6 +84,10 @@ class Album:
             lines += plot.plot(x[order], value, style, color=self.colours[name], lw=1.4)
             if name not in dashed:
                 plot.fill_between(x[order], low, high, color=self.colours[name], alpha=0.16, lw=0)
+        values = np.array([[each.value for each in row] for row in series.values()])
+        if np.isfinite(values).any() and (span := np.nanmax(values) - np.nanmin(values)):
+            bottom, top = plot.get_ylim()  # the band of a few seeds would flatten every line
+            plot.set_ylim(max(bottom, np.nanmin(values) - span), min(top, np.nanmax(values) + span))
         if named:
             _name_ticks(plot.xaxis, places)
         plot.set(xlabel=_short(along, 60), ylabel=_short(measure))
