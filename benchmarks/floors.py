@@ -14,7 +14,8 @@ import psutil
 
 from madsim.scenario.draws import SetupDraw
 from madsim.scenario.loading import load
-from madsim.worlds.traffic import building, connection, launch
+from madsim.worlds.traffic import building, programs
+from madsim.worlds.traffic.sumo import connection, launch
 
 CARS, RING, LENGTH, DT = 22, 260.0, 5.0, 0.1
 NAMES = [f"human_{i}" for i in range(CARS)]
@@ -65,7 +66,7 @@ def traci_rate(steps):
     from traci.constants import VAR_LANEPOSITION, VAR_LEADER, VAR_SPEED
 
     with tempfile.TemporaryDirectory() as folder:
-        command = [connection.program("sumo"), *ring_arguments(folder), "--remote-port=8813"]
+        command = [programs.program("sumo"), *ring_arguments(folder), "--remote-port=8813"]
         sumo = psutil.Popen(command, stdout=subprocess.DEVNULL)
         link = connection.Traci()
         link.attach(8813, timeout=10)

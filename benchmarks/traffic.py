@@ -25,7 +25,7 @@ from private import offline
 import madsim
 from madsim.scenario.loading import load
 from madsim.simulation.loop import Simulation
-from madsim.worlds.traffic.connection import program
+from madsim.worlds.traffic.programs import program
 
 STEPS = 9000
 BOLOGNA = "traffic/networks/bologna_acosta/bologna_acosta.sumocfg"

@@ -13,7 +13,7 @@ import pytest
 import madsim
 from madsim.scenario.loading import shipped
 from madsim.worlds.racing.install import located
-from madsim.worlds.traffic.connection import program
+from madsim.worlds.traffic.programs import program
 
 ROOT = Path(__file__).parent.parent
 

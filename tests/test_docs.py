@@ -23,7 +23,8 @@ from madsim.worlds.beds.linear import LinearSystem
 from madsim.worlds.racing.groups import Cars, CarStart
 from madsim.worlds.racing.spec import Racing
 from madsim.worlds.soccer.spec import Soccer
-from madsim.worlds.traffic import groups, settings, spec
+from madsim.worlds.traffic import groups, settings
+from madsim.worlds.traffic.sumo import spec as sumo_spec
 from madsim_agents.studies.schema import Study
 from madsim_server import requests
 from serving import serve
@@ -91,7 +92,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_key_and_name_is_documented():
     text = "".join(page.read_text() for page in PAGES)
-    world = spec.Traffic(kind="sumo", light_group="lights")
+    world = sumo_spec.Sumo(kind="sumo", light_group="lights")
     models = [
         Study,
         Perturbs,
@@ -107,7 +108,7 @@ def test_every_key_and_name_is_documented():
         Racing,
         Cars,
         CarStart,
-        spec.Traffic,
+        sumo_spec.Sumo,
         groups.Vehicles,
         groups.Assists,
         settings.Vehicle,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
@@ -29,10 +29,19 @@ class Members(Settings):
     """How many agents the group has."""
 
 
+class Pair(NamedTuple):
+    """The names of a real simulator's world and of its fast twin, which take the same settings."""
+
+    real: str
+    twin: str
+
+
 class WorldSpec(Settings):
     """A world's settings, and all that is known of it without starting the simulator."""
 
     members: ClassVar[type[Members]] = Members
+    pair: ClassVar[Pair | None] = None
+    """The pair that this world is one of."""
     max_copies: ClassVar[int] = 1
     """How many one process can hold. Above 1, a `World` holds many."""
     agents_a_thread: ClassVar[int] = 3072

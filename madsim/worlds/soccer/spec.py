@@ -12,7 +12,7 @@ from madsim.quantities import Action, Metric, Signal
 from madsim.settings import Mistake
 from madsim.specs.kinds import AgentKind
 from madsim.worlds.frame import Frame
-from madsim.worlds.interface import Members, World, WorldSpec
+from madsim.worlds.interface import Members, Pair, World, WorldSpec
 from madsim.worlds.soccer import catalogue
 from madsim.worlds.soccer.catalogue import DEFENSE, OFFENSE
 
@@ -33,6 +33,7 @@ Across = Annotated[float, Field(ge=-1, le=1)]
 class Soccer(WorldSpec):
     """Half Field Offense, on an engine that follows HFO's server cycle for cycle."""
 
+    pair: ClassVar[Pair | None] = Pair(real="hfo", twin="soccer")
     max_copies: ClassVar[int] = 65_536
     agents_a_thread: ClassVar[int] = 6144
     timeout_signals: ClassVar[tuple[str, ...]] = ("stop", "status")

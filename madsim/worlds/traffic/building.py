@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 
 from madsim.errors import SimulatorError
 from madsim.worlds.interface import Setup
-from madsim.worlds.traffic.connection import program, with_advice
 from madsim.worlds.traffic.generated import (
     MIXED_TYPE,
     VEHICLE_TYPE,
@@ -21,6 +20,7 @@ from madsim.worlds.traffic.generated import (
 )
 from madsim.worlds.traffic.loops import LONGEST_ROUTE, Loop
 from madsim.worlds.traffic.options import as_text
+from madsim.worlds.traffic.programs import program, with_advice
 from madsim.worlds.traffic.settings import TrafficSettings
 from madsim.worlds.traffic.starts import placed
 

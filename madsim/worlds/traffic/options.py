@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from madsim.errors import SimulatorError, unknown
 from madsim.settings import Located, Mistake, Untrusted, absolute, under
-from madsim.worlds.traffic.connection import program, with_advice
+from madsim.worlds.traffic.programs import program, with_advice
 
 XML_INPUTS = "net-file", "additional-files", "route-files", "load-state", "gui-settings-file"
 """The inputs that can name further files."""

@@ -1,4 +1,4 @@
-"""The traffic world as scenarios see it: its signals, actions and groups, and how it opens."""
+"""Both traffic worlds as scenarios see them: their signals, actions and groups."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -9,25 +9,24 @@ from madsim.errors import SimulatorError, unknown
 from madsim.quantities import Action, Metric, Signal
 from madsim.settings import Mistake, under
 from madsim.specs.kinds import AgentKind
-from madsim.worlds.frame import Frame
-from madsim.worlds.interface import Members, World
+from madsim.worlds.interface import Members
 from madsim.worlds.traffic import catalogue
-from madsim.worlds.traffic.connection import libsumo_in_use, with_advice
 from madsim.worlds.traffic.demand import demand_of
 from madsim.worlds.traffic.files import Config, Files
 from madsim.worlds.traffic.generated import OpenNetwork
 from madsim.worlds.traffic.groups import Assists, Vehicles, check_names, groups_for_the_rest
 from madsim.worlds.traffic.loops import Loop
 from madsim.worlds.traffic.options import asks_for_output
+from madsim.worlds.traffic.programs import with_advice
 from madsim.worlds.traffic.settings import TrafficSettings
 from madsim.worlds.traffic.starts import check_starts
-from madsim.worlds.traffic.types import CAR_EMISSIONS, Vehicle
+from madsim.worlds.traffic.types import Vehicle
 
 PACKAGES = ("eclipse-sumo", "libsumo", "traci", "sumolib")
 
 
-class Traffic(TrafficSettings):
-    """Road traffic, on SUMO."""
+class RoadTraffic(TrafficSettings):
+    """What `sumo` and its twin have in common."""
 
     members: ClassVar[type[Members]] = Vehicles
     default_state: ClassVar[tuple[str, ...]] = ("speed", "x", "y")
@@ -78,16 +77,9 @@ class Traffic(TrafficSettings):
     def outputs_off(self) -> dict[str, Any]:
         return {"outputs": None, "options": dict.fromkeys(filter(asks_for_output, self.options))}
 
-    def fragile(self) -> bool:
-        unusual = {t.emission_class for t in self.all_types.values()} - {None, CAR_EMISSIONS}
-        return bool(not self.plain or self.gui or unusual)
-
     def reach(self) -> object:
         files = None if self.generated else self.network
         return super().reach(), files, self.gui, self.options, self.outputs
-
-    def busy(self) -> bool:
-        return libsumo_in_use()
 
     def versions(self) -> dict[str, str]:
         try:
@@ -97,11 +89,6 @@ class Traffic(TrafficSettings):
         if len({number.rpartition(".")[0] for number in found.values()}) > 1:
             raise SimulatorError(with_advice(f"SUMO's packages are of mixed versions, {found}"))
         return {"sumo": found["libsumo"]}
-
-    def open(self, frame: Frame) -> World:
-        from madsim.worlds.traffic.world import TrafficWorld  # its kernels take time to load
-
-        return TrafficWorld(frame, self)
 
     def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         lights: dict[str, dict[str, Any]] = {}

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import sumolib
 
-from madsim.worlds.traffic.connection import program
+from madsim.worlds.traffic.programs import program
 
 FEATURES = (
     "lefthand",

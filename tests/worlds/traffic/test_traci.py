@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import madsim
-from madsim.worlds.traffic.connection import program
+from madsim.worlds.traffic.programs import program
 
 MADSIM = f"{shlex.quote(sys.executable)} -m madsim"
 TAKEOVER = "--seed 1 --steps 60 --set 'groups.av={share: 0.5, behaviour: [idm, mobil]}' --json"

@@ -14,9 +14,9 @@ import sumo
 import madsim
 from madsim.scenario.loading import load
 from madsim.simulation.loop import Simulation
-from madsim.worlds.traffic.connection import program
 from madsim.worlds.traffic.inputs import _ATTRIBUTES
 from madsim.worlds.traffic.options import INPUTS, known_options
+from madsim.worlds.traffic.programs import program
 from madsim_agents.studies.running import bench
 from support import plain_sumo, snapshot
 

@@ -12,7 +12,7 @@ import madsim
 from madsim.scenario.draws import SetupDraw
 from madsim.scenario.loading import load
 from madsim.worlds.traffic import building, loops
-from madsim.worlds.traffic.connection import program
+from madsim.worlds.traffic.programs import program
 from support import plain_sumo, ring, spy
 
 

@@ -10,13 +10,13 @@ from madsim.errors import ScenarioError
 from madsim.worlds.interface import Setup
 from madsim.worlds.traffic.building import generated_options
 from madsim.worlds.traffic.configuration import Configuration
-from madsim.worlds.traffic.connection import Connection, Libsumo, Traci
 from madsim.worlds.traffic.files import Running
 from madsim.worlds.traffic.inputs import redirected
 from madsim.worlds.traffic.options import NULL_DEVICES, XML_INPUTS, as_text
-from madsim.worlds.traffic.outputs import PRIVATE, Outputs
 from madsim.worlds.traffic.settings import TrafficSettings
-from madsim.worlds.traffic.trips import Trips
+from madsim.worlds.traffic.sumo.connection import Connection, Libsumo, Traci
+from madsim.worlds.traffic.sumo.outputs import PRIVATE, Outputs
+from madsim.worlds.traffic.sumo.trips import Trips
 from madsim.worlds.traffic.xmlfiles import elements
 
 ATTACH_SECONDS = 10

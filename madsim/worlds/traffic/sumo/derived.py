@@ -7,7 +7,8 @@ import numpy as np
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.frame import ENTERED, TIME
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fleet import (
+from madsim.worlds.traffic.fuel import NO_ENGINE
+from madsim.worlds.traffic.sumo.fleet import (
     ASKED_LANE,
     ASKED_SPEED,
     CLASS,
@@ -15,8 +16,7 @@ from madsim.worlds.traffic.fleet import (
     LANE,
     NOWHERE,
 )
-from madsim.worlds.traffic.fuel import NO_ENGINE
-from madsim.worlds.traffic.lanes import (
+from madsim.worlds.traffic.sumo.lanes import (
     BANNED,
     COUNT,
     EDGE,

@@ -7,8 +7,8 @@ import numpy as np
 
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fleet import LANE, NOWHERE
-from madsim.worlds.traffic.lanes import LENGTH, PREVIOUS, PREVIOUS_END, LaneGraph
+from madsim.worlds.traffic.sumo.fleet import LANE, NOWHERE
+from madsim.worlds.traffic.sumo.lanes import LENGTH, PREVIOUS, PREVIOUS_END, LaneGraph
 
 _X, _Y, _HEADING = COLUMN["x"], COLUMN["y"], COLUMN["heading"]
 _POSITION, _LENGTH = COLUMN["lane_position"], COLUMN["length"]

@@ -6,8 +6,8 @@ import numpy as np
 
 from madsim.arrays import Floats, Ints
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fleet import CLASS, NOWHERE, ONCOMING, Fleet
-from madsim.worlds.traffic.lanes import COUNT, INDEX, LaneGraph
+from madsim.worlds.traffic.sumo.fleet import CLASS, NOWHERE, ONCOMING, Fleet
+from madsim.worlds.traffic.sumo.lanes import COUNT, INDEX, LaneGraph
 
 _BLOCKERS = {"left": (0b100, 0b110), "right": (0b101, 0b111)}
 """`getNeighbors` modes for the followers and the leaders that block a change."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from madsim.arrays import Array
 from madsim.worlds.scene import Body, Scene, Shape, beside, points_of, ribbon
-from madsim.worlds.traffic.connection import Connection
+from madsim.worlds.traffic.sumo.connection import Connection
 
 
 def scene(sumo: Connection, main_road: list[str], widths_differ: bool) -> Scene:

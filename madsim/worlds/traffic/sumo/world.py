@@ -10,18 +10,18 @@ from madsim.worlds.frame import RUNNING, TIME, TRUNCATED, Frame
 from madsim.worlds.interface import Setup, World
 from madsim.worlds.roster import Roster
 from madsim.worlds.scene import Scene
-from madsim.worlds.traffic import scenery
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.controls import Controls
-from madsim.worlds.traffic.fleet import Fleet
 from madsim.worlds.traffic.generated import Generated
-from madsim.worlds.traffic.incidents import Incidents
-from madsim.worlds.traffic.launch import Launcher
-from madsim.worlds.traffic.lights import Lights
 from madsim.worlds.traffic.loops import ROUTE, Loop, route_ticks
 from madsim.worlds.traffic.membership import Membership
-from madsim.worlds.traffic.sensors import Sensors
 from madsim.worlds.traffic.settings import TrafficSettings
+from madsim.worlds.traffic.sumo import scenery
+from madsim.worlds.traffic.sumo.controls import Controls
+from madsim.worlds.traffic.sumo.fleet import Fleet
+from madsim.worlds.traffic.sumo.incidents import Incidents
+from madsim.worlds.traffic.sumo.launch import Launcher
+from madsim.worlds.traffic.sumo.lights import Lights
+from madsim.worlds.traffic.sumo.sensors import Sensors
 
 _EVENTS = [COLUMN[name] for name in ("departed", "collided", "at_fault", "teleported")]
 _MISHAPS = [COLUMN["collided"], COLUMN["teleported"]]
@@ -38,7 +38,7 @@ _STOPPED = [
 ]
 
 
-class TrafficWorld(World):
+class SumoWorld(World):
     def __init__(self, frame: Frame, spec: TrafficSettings) -> None:
         super().__init__(frame)
         self.launcher = Launcher(spec)

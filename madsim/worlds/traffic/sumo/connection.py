@@ -1,37 +1,21 @@
 """The two ways to reach SUMO, behind the names that both use for their calls."""
 
 import contextlib
-import importlib
 import socket
 import subprocess
 import sys
 import time
 import weakref
-from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 from madsim.errors import SimulatorError
+from madsim.worlds.traffic.programs import imported, program
 
-SYSTEM_PACKAGES = "libatomic1 libgl1 libx11-6 libxext6 libxrender1"
 GUI_CLOSING_SECONDS = 10
 DOMAINS = ("calibrator", "junction", "lane", "rerouter", "simulation", "trafficlight", "vehicle")
 
 _users: "weakref.WeakSet[Libsumo]" = weakref.WeakSet()
-
-
-def with_advice(problem: str) -> str:
-    if "shared object" in problem:
-        return f"{problem}; on Debian or Ubuntu, mend it with: apt install {SYSTEM_PACKAGES}"
-    packages = " ".join(
-        f"'{name}==1.28.*'" for name in ("eclipse-sumo", "libsumo", "traci", "sumolib")
-    )
-    return f"{problem}; mend it with: pip install --force-reinstall {packages}"
-
-
-def program(name: str) -> str:
-    """One of the programs in SUMO's wheel."""
-    return str(Path(_imported("sumo").SUMO_HOME, "bin", name))
 
 
 def libsumo_in_use() -> bool:
@@ -62,7 +46,7 @@ class Libsumo(Connection):
     """SUMO inside this process."""
 
     def __init__(self) -> None:
-        libsumo = _imported("libsumo")
+        libsumo = imported("libsumo")
         self.errors = (libsumo.TraCIException, libsumo.FatalTraCIError)
         # The public functions only pass their arguments to these, at a tenth of a step's cost.
         compiled = vars(libsumo._libsumo)
@@ -92,7 +76,7 @@ class Traci(Connection):
     """SUMO in another program, reached through a port on this machine."""
 
     def __init__(self) -> None:
-        self._traci = _imported("traci")
+        self._traci = imported("traci")
         self.errors = (self._traci.TraCIException, self._traci.FatalTraCIError, OSError)
         self._link: Any = None
         self._process: subprocess.Popen[bytes] | None = None
@@ -141,11 +125,3 @@ class Traci(Connection):
                 time.sleep(0.05)
         for domain in DOMAINS:
             setattr(self, domain, getattr(self._link, domain))
-
-
-def _imported(name: str) -> ModuleType:
-    try:
-        with contextlib.redirect_stdout(sys.stderr):  # libsumo may print, which would spoil --json
-            return importlib.import_module(name)
-    except ImportError as error:
-        raise SimulatorError(with_advice(f"cannot import {name}: {error}")) from None

@@ -10,10 +10,12 @@ import numpy as np
 from madsim.arrays import Floats, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.catalogue import COLUMN, LANES
-from madsim.worlds.traffic.changes import read_changes, read_classes, read_closures
-from madsim.worlds.traffic.connection import Connection
-from madsim.worlds.traffic.derived import INVALID, note_lanes, note_motion, store
-from madsim.worlds.traffic.fleet import (
+from madsim.worlds.traffic.fuel import engine_of, note_fuel
+from madsim.worlds.traffic.settings import TrafficSettings
+from madsim.worlds.traffic.sumo.changes import read_changes, read_classes, read_closures
+from madsim.worlds.traffic.sumo.connection import Connection
+from madsim.worlds.traffic.sumo.derived import INVALID, note_lanes, note_motion, store
+from madsim.worlds.traffic.sumo.fleet import (
     CLASS,
     ENGINE,
     LANE,
@@ -23,16 +25,14 @@ from madsim.worlds.traffic.fleet import (
     TYPE_ID,
     Fleet,
 )
-from madsim.worlds.traffic.fuel import engine_of, note_fuel
-from madsim.worlds.traffic.lanes import (
+from madsim.worlds.traffic.sumo.lanes import (
     LENGTH,
     LIMIT,
     LaneGraph,
 )
-from madsim.worlds.traffic.neighbours import find_neighbours
-from madsim.worlds.traffic.poses import centre_lines, place
-from madsim.worlds.traffic.routes import may_have_changed, read_routes
-from madsim.worlds.traffic.settings import TrafficSettings
+from madsim.worlds.traffic.sumo.neighbours import find_neighbours
+from madsim.worlds.traffic.sumo.poses import centre_lines, place
+from madsim.worlds.traffic.sumo.routes import may_have_changed, read_routes
 
 PETROL = 742
 """Milligrams in a millilitre, for a user's own SUMO that reports fuel by mass."""

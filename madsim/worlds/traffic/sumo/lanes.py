@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from madsim.arrays import Ints
-from madsim.worlds.traffic.fleet import NOWHERE
+from madsim.worlds.traffic.sumo.fleet import NOWHERE
 
 # The columns of `LaneGraph.table`. A lane's successors are `links[NEXT:NEXT_END]`, and so on.
 # TOWARD is the first edge that is not inside a junction, from this lane on.

@@ -17,9 +17,16 @@ from madsim.worlds.traffic.catalogue import (
     SPEED_COMMAND,
 )
 from madsim.worlds.traffic.drivers import PARAMETERS
-from madsim.worlds.traffic.fleet import ASKED_LANE, ASKED_SPEED, MODE, NEXT_MODE, NOWHERE, Fleet
 from madsim.worlds.traffic.groups import Assists
 from madsim.worlds.traffic.settings import TrafficSettings
+from madsim.worlds.traffic.sumo.fleet import (
+    ASKED_LANE,
+    ASKED_SPEED,
+    MODE,
+    NEXT_MODE,
+    NOWHERE,
+    Fleet,
+)
 
 SPEED, CLIPPED = COLUMN["speed"], COLUMN["speed_clipped"]
 LANE, LANE_COUNT = COLUMN["lane"], COLUMN["lane_count"]

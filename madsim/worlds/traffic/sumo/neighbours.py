@@ -8,8 +8,8 @@ import numpy as np
 
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fleet import CAME_FROM, LANE, NOWHERE, ROUTE, ROUTE_AHEAD
-from madsim.worlds.traffic.lanes import (
+from madsim.worlds.traffic.sumo.fleet import CAME_FROM, LANE, NOWHERE, ROUTE, ROUTE_AHEAD
+from madsim.worlds.traffic.sumo.lanes import (
     COUNT,
     EDGE,
     INDEX,

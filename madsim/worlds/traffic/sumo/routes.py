@@ -7,7 +7,7 @@ import numpy as np
 from madsim.arrays import Flags, Floats, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fleet import (
+from madsim.worlds.traffic.sumo.fleet import (
     CAME_FROM,
     NOWHERE,
     ONCOMING,
@@ -17,8 +17,8 @@ from madsim.worlds.traffic.fleet import (
     ROUTED_ON,
     Fleet,
 )
-from madsim.worlds.traffic.lanes import EDGE, INTERNAL, TOWARD, LaneGraph
-from madsim.worlds.traffic.neighbours import ROUTE_END
+from madsim.worlds.traffic.sumo.lanes import EDGE, INTERNAL, TOWARD, LaneGraph
+from madsim.worlds.traffic.sumo.neighbours import ROUTE_END
 
 _TURN = slice(COLUMN["turn"], COLUMN["turn"] + 3)
 _ONE_HOT = np.eye(3)

@@ -1,0 +1,1 @@
+"""The world `sumo`: real SUMO, through libsumo or TraCI."""

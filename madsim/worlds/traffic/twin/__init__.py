@@ -1,0 +1,1 @@
+"""The world `traffic`: a batched engine that drives by the rules of SUMO."""
