@@ -6,27 +6,16 @@ a seed's episodes and perhaps its policy, so they are resampled together.
 
 import math
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import optimize, stats
 
 from madsim.arrays import Floats, Ints
+from madsim.runs.intervals import CONFIDENCE, Estimate, student
 
-CONFIDENCE, RESAMPLES = 0.95, 2000
+RESAMPLES = 2000
 _NUMBERS_AT_ONCE = 4_000_000
-
-
-class Estimate(NamedTuple):
-    """A statistic and its confidence interval. With one seed, the interval is NaN."""
-
-    value: float
-    low: float = math.nan
-    high: float = math.nan
-
-    def times(self, sign: int) -> "Estimate":
-        return Estimate(sign * self.value, *sorted([sign * self.low, sign * self.high]))
 
 
 def interquartile_mean(scores: Floats, resamples: int = RESAMPLES) -> Estimate:
@@ -57,15 +46,6 @@ def improvement(ours: Floats, theirs: Floats, resamples: int = RESAMPLES) -> Est
     low = np.clip(low, 0, _score_bound(value, strata, seeds))
     high = np.clip(high, 1 - _score_bound(1 - value, strata, seeds), 1)
     return Estimate(value, float(low), float(high))
-
-
-def mean(values: Floats) -> Estimate:
-    """The mean of the values that are defined, with Student's interval."""
-    values = values[np.isfinite(values)]
-    if len(values) < 2:
-        return Estimate(values[0] if len(values) else math.nan)
-    half = _student(len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
-    return Estimate(values.mean(), values.mean() - half, values.mean() + half)
 
 
 def tail(scores: Floats, level: float) -> tuple[float, float]:
@@ -115,10 +95,5 @@ def _bootstrapped(statistic: Callable[[Ints], Floats], scores: Floats, resamples
         method="percentile",
         rng=0,
     )
-    half = found.standard_error * math.sqrt(seeds / (seeds - 1)) * _student(strata * (seeds - 1))
+    half = found.standard_error * math.sqrt(seeds / (seeds - 1)) * student(strata * (seeds - 1))
     return Estimate(value, value - float(half), value + float(half))
-
-
-@cache
-def _student(freedom: int) -> float:
-    return float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom))

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from madsim.runs.intervals import mean
 from madsim_agents.studies.report.standings import filled
-from madsim_agents.studies.statistics import improvement, interquartile_mean, mean, tail
+from madsim_agents.studies.statistics import improvement, interquartile_mean, tail
 
 
 def table(*strata):

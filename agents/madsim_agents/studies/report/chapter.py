@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from madsim.quantities import number
+from madsim.runs import intervals
 from madsim_agents.studies import statistics
 from madsim_agents.studies.loading import label, labels
 from madsim_agents.studies.planning import Section
@@ -79,7 +80,7 @@ class Chapter:
         if len(axes) == 1 and tables:
             ((key, values),) = axes.items()
             places = [v if type(v) in (int, float) else label(v) for v in values]
-            series = {name: list(map(statistics.mean, table)) for name, table in tables.items()}
+            series = {name: list(map(intervals.mean, table)) for name, table in tables.items()}
             drawing = partial(
                 self.figure_set.lines, places=places, series=series, along=key, measure=measure
             )

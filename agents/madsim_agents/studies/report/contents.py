@@ -10,6 +10,7 @@ import numpy as np
 
 from madsim.quantities import number
 from madsim.runs.folder import SCENARIO
+from madsim.runs.intervals import Estimate
 from madsim_agents.studies import statistics
 from madsim_agents.studies.loading import label, labels
 from madsim_agents.studies.planning import Section, StudyPlan
@@ -124,7 +125,7 @@ class Contents:
                 value, low, high = chances[ours, theirs] = statistics.improvement(
                     tables[ours], tables[theirs]
                 )
-                chances[theirs, ours] = statistics.Estimate(1 - value, 1 - high, 1 - low)
+                chances[theirs, ours] = Estimate(1 - value, 1 - high, 1 - low)
         rows = [
             [name, *(interval(chances[n, m]) if n != m else "" for m in names)]
             for n, name in names.items()

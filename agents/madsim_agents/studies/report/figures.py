@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from madsim.arrays import Floats
+from madsim.runs.intervals import Estimate
 from madsim_agents.studies.report.markup import Picture
-from madsim_agents.studies.statistics import Estimate
 
 MOST_FIGURES, MOST_LABELS, MOST_TILES, LONGEST_LABEL = 48, 12, 64, 36
 _COLOURS = "#0072B2", "#E4572E", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A4C93", "#555555"

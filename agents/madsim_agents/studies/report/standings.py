@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from madsim.arrays import Floats
+from madsim.runs.intervals import Estimate
 from madsim_agents.studies import statistics
 from madsim_agents.studies.scores import ContenderRecord
-from madsim_agents.studies.statistics import Estimate
 
 
 class Standing(NamedTuple):

@@ -6,8 +6,9 @@ import numpy as np
 
 from madsim.arrays import Floats
 from madsim.quantities import number
+from madsim.runs.intervals import Estimate, mean
 from madsim_agents.studies.planning import Section
-from madsim_agents.studies.statistics import RESAMPLES, Estimate, mean
+from madsim_agents.studies.statistics import RESAMPLES
 
 _NOISE = 1e-12
 METHOD = (
