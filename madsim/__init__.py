@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from madsim.envs.parallel import parallel_env
     from madsim.envs.remote import connect
     from madsim.envs.vector import vector_env
+    from madsim.runs.comparing import compare
     from madsim.runs.loading import load_run
     from madsim.runs.result import Result
     from madsim.runs.running import run
@@ -30,6 +31,7 @@ _HOMES = {
     "GroupBehaviour": "madsim.behaviour",
     "Result": "madsim.runs.result",
     "batched": "madsim.behaviour",
+    "compare": "madsim.runs.comparing",
     "connect": "madsim.envs.remote",
     "gym_env": "madsim.envs.gym",
     "load_run": "madsim.runs.loading",
@@ -51,6 +53,7 @@ __all__ = [
     "UsageError",
     "UserCodeError",
     "batched",
+    "compare",
     "connect",
     "gym_env",
     "load_run",

@@ -11,6 +11,7 @@ import typer
 from madsim.cli import (
     bench,
     check,
+    compare,
     doctor,
     gallery,
     install,
@@ -34,6 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("run")(run.command)
+app.command("compare")(compare.command)
 app.command("view")(view.command)
 app.command("train")(train.command)
 app.command("bench")(bench.command)

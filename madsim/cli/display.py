@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,7 +23,6 @@ from rich.text import Text
 from madsim.quantities import number
 
 if TYPE_CHECKING:
-    from madsim.runs import timeline
     from madsim.runs.result import Result
 
 BARS = "▁▂▃▄▅▆▇█"
@@ -75,14 +74,15 @@ def bar() -> Iterator[tuple[Progress, TaskID]]:
 
 
 @contextmanager
-def progress_bar() -> Iterator["timeline.Progress"]:
+def progress_bar() -> Iterator[Callable[..., None]]:
+    """Takes what a run's progress is told, and then any text to put first."""
     with bar() as (progress, task):
 
-        def show(episode: int, episodes: int, ticks: int, length: int | None) -> None:
+        def show(episode: int, episodes: int, ticks: int, length: int | None, of: str = "") -> None:
             text = f"episode {episode + 1} of {episodes}, " * (episodes > 1) + f"tick {ticks:,}"
             done = episode + ticks / length if length else 0
             progress.update(
-                task, description=text, completed=done, total=episodes if length else None
+                task, description=of + text, completed=done, total=episodes if length else None
             )
 
         yield show
