@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -84,13 +84,16 @@ def command(
     from madsim.quantities import number
 
     spent = f"{outcome.steps:,} steps in {outcome.seconds / 60:.1f} minutes"
-    print(f"The budget is spent, after {spent}. Evaluations:\n")
+    where = f" on {outcome.confirmation['worlds']['twin']}" if outcome.confirmation else ""
+    print(f"The budget is spent, after {spent}. Evaluations{where}:\n")
     first, best, last = outcome.evaluations[0], outcome.best, outcome.evaluations[-1]
     names = [name for name in best.metrics if "." not in name or name.endswith(".return")]
     rows = [(name, *(number(e.metrics.get(name)) for e in (first, last, best))) for name in names]
     show_table(["metric", "at first", "at last", f"best, at {best.steps:,}"], rows, numbers_from=1)
     if not best.steps:
         print("\nNothing beat the untrained network, so that is what the folder plays.")
+    if outcome.confirmation:
+        _show_confirmation(outcome.confirmation, names)
     summary = read_json(folder / SUMMARY)
     if adversaries := summary.get("adversaries"):
         print()
@@ -101,6 +104,20 @@ def command(
     for worst in summary.get("worst", [])[:1]:
         print(f"\nThe worst episode: madsim run {shlex.quote(str(folder / worst['file']))}")
     print(f"\nKept in {folder}. Play it with `madsim run {shown}`, or --seat WHO={shown}")
+
+
+def _show_confirmation(confirmation: dict[str, Any], names: list[str]) -> None:
+    from madsim.cli.display import show_table
+    from madsim.quantities import number
+
+    worlds, count = confirmation["worlds"], confirmation["episodes"]
+    columns = {f"best on {world}": confirmation[side] for side, world in worlds.items()}
+    for player, metrics in confirmation["baselines"].items():
+        columns[f"{player.replace('_', ' ')} on {worlds['real']}"] = metrics
+    episodes = f"{count:,} episode{'s' * (count > 1)}"
+    print(f"\nOn the real {worlds['real']} and its twin, over the same {episodes}:\n")
+    rows = [(name, *(number(each.get(name)) for each in columns.values())) for name in names]
+    show_table(["metric", *columns], rows, numbers_from=1)
 
 
 @contextlib.contextmanager
@@ -122,6 +139,11 @@ def _display() -> Iterator[Callable[["TrainingStatus"], None]]:
                 scores = ", ".join(f"{name} {number(metrics[name])}" for name in names)
                 then = f"; now training {status.task}" * bool(status.task)
                 progress.console.print(f"evaluation at {told:,} steps: {scores}{then}")
+            if status.confirming:
+                text = f"evaluating the best checkpoint on {status.confirming}"
+                progress.console.print(text)
+                progress.update(task, description=text)
+                return
             recent = ", ".join(f"{who} {number(value)}" for who, value in status.returns.items())
             text = (
                 f"{current}{status.steps:,} steps, {status.rate:,.0f} a second; returns: {recent}"

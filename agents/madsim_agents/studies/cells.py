@@ -1,9 +1,12 @@
 """What a study is made of. Cells that would give the same result share a job."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from madsim.errors import MadsimError
 from madsim.randomness import stream
 from madsim_agents.studies.sources import JobPart
 
@@ -56,3 +59,13 @@ class Trial:
     candidates: list[Candidate]
     conditions: list[tuple[Point, JobPart]]
     """The points of the test's grid, each with its scenario."""
+
+
+@contextmanager
+def advising_for_a_study() -> Iterator[None]:
+    """A training's error may advise another world, whose key a study has under `overrides`."""
+    try:
+        yield
+    except MadsimError as error:
+        error.args = (str(error).replace("--set world.kind=", "--set overrides.world.kind="),)
+        raise

@@ -20,7 +20,16 @@ from madsim.scenario.trees import split_key
 from madsim.scenario.unused import refuse_unused
 from madsim.settings import Located, Mistake, absolute
 from madsim_agents.checkpoints.store import TASK
-from madsim_agents.studies.cells import TEST, VALIDATION, Candidate, Cell, Job, Point, Trial
+from madsim_agents.studies.cells import (
+    TEST,
+    VALIDATION,
+    Candidate,
+    Cell,
+    Job,
+    Point,
+    Trial,
+    advising_for_a_study,
+)
 from madsim_agents.studies.loading import LoadedStudy
 from madsim_agents.studies.readings import Derived, Readings, derived_of
 from madsim_agents.studies.schema import (
@@ -252,12 +261,13 @@ class Section:
             {"training.evaluations": study.evaluations},
         )
         assert self.taught
-        setup = TrainingSetup.of(_changed(self.taught, changes), None, None)
+        with advising_for_a_study():
+            setup = TrainingSetup.of(_changed(self.taught, changes), None, None)
         if setup.learner.imitates:
             self._note_effects(scored(setup.scenario)[0], imitated=True)
         taught = setup.resolved | {"training": setup.resolved["training"] | {"learners": {}}}
         score = None if self.metric in self.plan.derived else self.signed
-        training = self.sources.piece({"taught": taught, "score": score}, setup.scenario)
+        training = self.sources.piece({"taught": taught, "score": score}, setup.own.scenario)
         follows = setup.learner.imitates and not setup.settings["demonstrations"] and teaching
         fits = []
         for number, seed in enumerate(study.seeds):

@@ -24,7 +24,7 @@ from madsim.scenario.loading import load
 from madsim.scenario.reading import locate
 from madsim.scenario.scenario import Scenario
 from madsim_agents.checkpoints.store import TASK
-from madsim_agents.studies.cells import VALIDATION
+from madsim_agents.studies.cells import VALIDATION, advising_for_a_study
 from madsim_agents.studies.installed import Installed
 
 Order = dict[str, Any]
@@ -65,7 +65,8 @@ def train(order: Order) -> dict[str, Any]:
     )
     expert = order["checkpoint"] and {"learner.demonstrations": order["checkpoint"]}
     taught = _scenario(order, order["taught"])
-    outcome = learners.train(taught, folder, seed=seed, overrides=expert, validation=validation)
+    with advising_for_a_study():
+        outcome = learners.train(taught, folder, seed=seed, overrides=expert, validation=validation)
     summary = files.read_json(folder / files.SUMMARY)
     return {
         "metrics": _columns([each.metrics for each in outcome.evaluations]),

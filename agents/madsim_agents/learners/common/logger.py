@@ -26,6 +26,8 @@ class TrainingStatus(NamedTuple):
     """The latest evaluation."""
     task: str
     """The one that a curriculum trains, or ''."""
+    confirming: str = ""
+    """After a training on a twin, the real world on which its result is now played."""
 
 
 class TrainingLogger:
@@ -62,6 +64,11 @@ class TrainingLogger:
 
     def log_evaluation(self, evaluation: Evaluation) -> None:
         self._write("evaluation", evaluation.metrics)
+
+    def announce_confirmation(self, world: str, evaluation: Evaluation) -> None:
+        if self.show:
+            returns = dict.fromkeys(self.arena.roles)
+            self.show(TrainingStatus(1, self.arena.steps, 0, returns, evaluation, "", world))
 
     def close(self) -> None:
         self.writer.close()

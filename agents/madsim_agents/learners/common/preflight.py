@@ -1,16 +1,16 @@
-"""Refuses a training that would ignore a setting, or leave agents without a slot."""
+"""Refuses a training that would ignore a setting, leave agents without a slot, or lack a world."""
 
 import numpy as np
 
 from madsim.envs.control import controlled
-from madsim.errors import ScenarioError
+from madsim.errors import ScenarioError, SimulatorError
 from madsim.scenario.scenario import Scenario
 from madsim.scenario.trees import Keys, split_key
 from madsim.scenario.unused import covers, displacing, refuse_unused, undistorted
 from madsim.settings import Located
 from madsim.simulation.loop import Simulation
 from madsim_agents.checkpoints.behaviour import Checkpoint
-from madsim_agents.learners.common.setup import TrainingSetup
+from madsim_agents.learners.common.setup import TrainingSetup, offering_real
 
 MAX_TRIAL_TICKS = 10_000
 
@@ -30,7 +30,24 @@ def require_effect(setup: TrainingSetup) -> None:
         return reasons[0] if all(reasons) else None
 
     refuse_unused(scenario.overridden, why)
-    scenario.overridden = []  # they are meant for the learner, and not for an expert that plays
+    # They are meant for the learner, and not for an expert that plays.
+    scenario.overridden = setup.own.scenario.overridden = []
+
+
+def require_both_worlds(setup: TrainingSetup) -> None:
+    """Start the twin and the real world now, as the real one is next needed after the training."""
+    if not setup.real:
+        return
+    real, twin = setup.real.scenario.plan.world.kind, setup.scenario.plan.world.kind
+    try:
+        _start(setup.real)
+    except SimulatorError as error:
+        raise SimulatorError(
+            f"{error}\nThis scenario trains on {twin}, and is then evaluated on {real}."
+            f" To do without {real}, add: --set world.kind={twin}"
+        ) from error
+    with offering_real(setup.real.scenario):
+        _start(setup)
 
 
 def require_slots(scenario: Scenario) -> None:
@@ -56,6 +73,12 @@ def require_slots(scenario: Scenario) -> None:
                 f"{scenario.name}: {name} has up to {most} agents at a time but {capacity} slots,"
                 f" so some would not learn; set groups.{name}.capacity to {most} or more"
             )
+
+
+def _start(setup: TrainingSetup) -> None:
+    for scenario in setup.tasks.values() or [setup.scenario]:
+        with Simulation(scenario) as simulation:
+            simulation.start(simulation.all_copies, np.zeros(1, np.int64), first=True)
 
 
 def _replaces(scenario: Scenario, task: str, keys: Keys) -> bool:

@@ -1,9 +1,9 @@
 """From a command's arguments to the scenario and the learner that it trains."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -43,10 +43,24 @@ class TrainingSetup:
     """Empty unless the learner takes them."""
     resolved: dict[str, Any]
     """The scenario that trains the same again."""
+    real: "TrainingSetup | None" = None
+    """The same on the scenario's own world, where `training.changes` move it to that one's twin."""
 
     @classmethod
     def of(cls, source: Source, seats: Changes, overrides: Changes) -> Self:
-        scenario = load(source, seats, overrides, training=True)
+        own = cls._of(load(source, seats, overrides, training=True))
+        if not (kind := _twin_moved_to(own.scenario)):
+            return own
+        with offering_real(own.scenario):
+            scenario = load(own.scenario, None, {"world.kind": kind}, strict=False)
+            scenario.overridden = own.scenario.overridden
+            twin = cls._of(scenario)
+        # What is stored names the real world, on which `madsim run FOLDER` then plays.
+        training = twin.resolved["training"] | {"changes": {"world": {"kind": kind}}}
+        return replace(twin, resolved=own.resolved | {"training": training}, real=own)
+
+    @classmethod
+    def _of(cls, scenario: Scenario) -> Self:
         plan = scenario.plan
         with scenario.blaming("learner"):
             given = plan.learner or {}
@@ -108,7 +122,7 @@ class TrainingSetup:
         free = tuple(f"training.{key}" for key in _ADJUSTABLE)
         differences = []
         for version in range(VERSION, 0, -1):
-            setup = TrainingSetup.of(self.scenario, None, {"version": version})
+            setup = TrainingSetup.of(self.own.scenario, None, {"version": version})
             ours = _leaves(inputs.marked(setup.document))
             keys = (key for key in {**theirs, **ours} if not key.startswith(free))
             if not (changed := [key for key in keys if ours.get(key) != theirs.get(key)]):
@@ -119,8 +133,33 @@ class TrainingSetup:
         raise ScenarioError(f"{folder} was trained otherwise ({told}); {advice}")
 
     @property
+    def own(self) -> "TrainingSetup":
+        """On the scenario's own world, whether or not it trains there."""
+        return self.real or self
+
+    @property
     def document(self) -> Document:
-        return Document(self.resolved, worlds_of(self.scenario))
+        return Document(self.resolved, worlds_of(self.own.scenario))
+
+
+@contextmanager
+def offering_real(real: Scenario) -> Iterator[None]:
+    """To a twin's refusal of this scenario, add the way to train without the twin."""
+    try:
+        yield
+    except ScenarioError as refusal:
+        kind = real.plan.world.kind
+        raise ScenarioError(
+            f"{refusal}\nThis scenario trains on the twin of {kind}."
+            f" To train on {kind} itself, add: --set world.kind={kind}"
+        ) from refusal
+
+
+def _twin_moved_to(scenario: Scenario) -> str | None:
+    world, changes = scenario.plan.world, scenario.plan.training.changes
+    if world.pair and world.kind == world.pair.real:
+        return world.pair.twin if changes == {"world": {"kind": world.pair.twin}} else None
+    return None
 
 
 def _difference(key: str, was: Any, now: Any) -> str:

@@ -27,10 +27,14 @@ from madsim_agents.checkpoints import store
 from madsim_agents.learners.common import worst
 from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.checkpointer import Checkpointer
-from madsim_agents.learners.common.evaluation import Evaluator, ValidationEpisodes
+from madsim_agents.learners.common.evaluation import Evaluator, ValidationEpisodes, confirmation
 from madsim_agents.learners.common.idle import refuse_idle_settings
 from madsim_agents.learners.common.logger import TrainingLogger, TrainingStatus
-from madsim_agents.learners.common.preflight import require_effect, require_slots
+from madsim_agents.learners.common.preflight import (
+    require_both_worlds,
+    require_effect,
+    require_slots,
+)
 from madsim_agents.learners.common.setup import TrainingSetup
 from madsim_agents.learners.common.tasks import TaskArena
 
@@ -47,6 +51,8 @@ class TrainingResult:
     seconds: float
     evaluations: list[store.Evaluation]
     best: store.Evaluation
+    confirmation: dict[str, Any] | None = None
+    """After a training on a twin, the best checkpoint's metrics there and on the real world."""
 
 
 def train(
@@ -74,12 +80,12 @@ def train(
         changes |= {"training.steps": steps, "training.minutes": minutes}
     own = isinstance(scenario, str | Path) and Path(scenario).resolve() == folder.resolve()
     setup = TrainingSetup.of(stored.scenario if stored and own else scenario, seats, changes)
-    verify(setup.scenario.tree, worlds_of(setup.scenario))
+    verify(setup.own.scenario.tree, setup.document.worlds)
     if stored and stored.steps:  # one without any has only ever failed
         if not resume:
             raise UsageError(f"{folder} already holds a training run; choose another, or --resume")
         setup = setup.resuming(stored.scenario, folder)
-        setup.scenario.name = stored.name
+        setup.scenario.name = setup.own.scenario.name = stored.name
     for name in () if stored else (*files.CONTENTS, *_outputs(setup)):
         if os.path.lexists(folder / name):
             raise UsageError(f"{folder} already holds {name}; choose another folder")
@@ -91,8 +97,8 @@ def train(
         _own_torch(threads),
         ExitStack() as opened,
     ):
-        seated = copies.seated(setup.scenario, copies.stored(*setup.document))
-        setup = setup if seated is setup.scenario else TrainingSetup.of(seated, None, None)
+        seated = copies.seated(setup.own.scenario, copies.stored(*setup.document))
+        setup = setup if seated is setup.own.scenario else TrainingSetup.of(seated, None, None)
         try:
             return _Training(setup, folder, copies, stored, validation, progress, opened).run()
         except (MadsimError, OSError):
@@ -115,6 +121,7 @@ class _Training:
         self.evaluations = stored.evaluations if stored else []
         seed = mix(mix(setup.resolved["seed"], stream("training")), stored.steps if stored else 0)
         require_effect(setup)
+        require_both_worlds(setup)
         for trained in () if stored else setup.tasks.values() or [scenario]:
             require_slots(trained)  # a run that resumes must keep the slots that it has
         opened.enter_context(GlobalRandom()).seed(seed)
@@ -206,19 +213,20 @@ class _Training:
 
     def _describe(self) -> None:
         """Write the scenario with the trained seats taken, for `madsim run FOLDER`."""
+        own = self.setup.own
 
         def seated(tree: dict[str, Any], **checkpoint: str) -> dict[str, Any]:
             playing = dict.fromkeys(self.setup.seats, {"kind": "checkpoint"} | checkpoint)
-            tree = without_outputs(tree, self.setup.scenario.plan.world)
+            tree = without_outputs(tree, own.scenario.plan.world)
             return tree | {"seats": tree["seats"] | playing}
 
         files.write_yaml(self.folder / files.SCENARIO, seated(self.scenario, folder="."))
-        for task, scenario in self.setup.tasks.items():
+        for task, scenario in own.tasks.items():
             tree = self.copies.stored(scenario.resolved(), worlds_of(scenario), depth=1)
             tree = seated(tree, folder="..", task=task)
             files.write_yaml(self.folder / TASKS / f"{task}.yaml", tree)
-        used = versions(self.setup.scenario.plan.world) | {"torch": torch.__version__}
-        files.write_json(self.folder / files.VERSIONS, used)
+        used = versions(self.setup.scenario.plan.world) | versions(own.scenario.plan.world)
+        files.write_json(self.folder / files.VERSIONS, used | {"torch": torch.__version__})
 
     def _conclude(self) -> TrainingResult:
         best, seconds = self.evaluator.best(self.evaluations), self.evaluations[-1].seconds
@@ -233,8 +241,12 @@ class _Training:
             "metrics": best.metrics,
             "evaluations": [each.model_dump() for each in self.evaluations],
         }
+        # A study's validation episodes are on the real world already.
+        if (real := self.setup.real) and not self.evaluator.validation:
+            self.logger.announce_confirmation(real.scenario.plan.world.kind, self.evaluations[-1])
+            summary["confirmation"] = confirmation(self.setup, self.folder)
         summary |= self.learner.conclude(
-            self.setup.scenario, self.setup.seats, summary["seed"], self.folder
+            self.setup.own.scenario, self.setup.seats, summary["seed"], self.folder
         )
         for episode in summary.get("worst", ()):  # the learner has named the original inputs
             tree = read_file(file := self.folder / episode["file"], episode["file"])
@@ -242,7 +254,14 @@ class _Training:
         if tally := self.arena.tally:
             summary["training"] = {"episodes": tally.episodes, "metrics": tally.means()}
         files.write_json(self.folder / files.SUMMARY, summary)
-        return TrainingResult(self.folder, self.arena.steps, seconds, self.evaluations, best)
+        return TrainingResult(
+            self.folder,
+            self.arena.steps,
+            seconds,
+            self.evaluations,
+            best,
+            summary.get("confirmation"),
+        )
 
 
 def _outputs(setup: TrainingSetup) -> Iterator[str]:
