@@ -21,7 +21,7 @@ _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
 def kernel(
-    signature: Any = None, lazy: bool = False, allocates: bool = True
+    signature: Any = None, lazy: bool = False, allocates: bool = True, inline: bool = True
 ) -> Callable[[Function], Function]:
     """Compile a function with Numba, and cache it on disk.
 
@@ -30,13 +30,14 @@ def kernel(
     Python calls it sooner if it `allocates` no array, since its arguments need no reference counts.
 
     With neither, only other kernels call the function. It is compiled into them, and can allocate
-    nothing: counting references to its arrays would cost more than its work.
+    nothing: counting references to its arrays would cost more than its work. Without `inline`,
+    its callers share one copy of it, which saves compiling a long function again at each call.
     """
 
     def compiled(function: Function) -> Function:
         if signature or lazy:
             return cast(Function, cached_njit(function, signature, _nrt=allocates, **_OPTIONS))
-        register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
+        register_jitable(error_model="numpy", forceinline=inline, _nrt=False)(function)
         return function
 
     return compiled

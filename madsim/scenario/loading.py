@@ -11,10 +11,10 @@ from madsim.errors import ScenarioError, unknown
 from madsim.scenario.migration import migrated
 from madsim.scenario.reading import MAX_DEPTH, locate, read_file
 from madsim.scenario.scenario import Scenario
-from madsim.scenario.schema import VERSION
+from madsim.scenario.schema import VERSION, find_world
 from madsim.scenario.trees import Keys, error_at, merged, replaced, split_key
 from madsim.scenario.unused import refuse_unused, replaced_later, unplayed
-from madsim.settings import Located, as_named
+from madsim.settings import Located, Mistake, as_named
 
 MAX_EXTENDS = 10
 
@@ -37,6 +37,7 @@ def load(
 ) -> Scenario:
     """For `training`, each file's `training.changes` apply before whatever builds on that file.
 
+    A move to the world's twin is left in `training.changes`, for the training itself to make.
     With `strict`, an override that would change nothing is refused.
     """
     if isinstance(source, Scenario):
@@ -57,6 +58,9 @@ def load(
     late = [item for item in given if _is_within(split_key(item[0]), seats or {})]
     early = [item for item in given if item[0] not in dict(late)]
     applied = [dotted for dotted, _ in early]
+    for dotted, value in early:
+        if dotted in ("world", "world.kind"):
+            tree = _without_move(tree, value)
     for dotted, value in early:
         tree = _overridden(tree, dotted, value, closed)
     for who, behaviour in (seats or {}).items():
@@ -167,14 +171,53 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
         base = read_tree(tree["extends"], chain, training)
         if not isinstance(own.get("world", {}), dict):  # a bare name or null replaces the settings
             base = {key: value for key, value in base.items() if key != "world"}
+        if "world" in own and (not isinstance(own["world"], dict) or "kind" in own["world"]):
+            base = _without_move(base, own["world"])
         tree = merged(base, migrated(own, base))
     else:
         tree = migrated(tree)
-    changes = tree["training"].get("changes") if isinstance(tree.get("training"), dict) else None
-    if training and isinstance(changes, dict):
-        tree = replaced(merged(tree, changes), ("training", "changes"), {})
-    result: dict[str, Any] = tree
+    result: dict[str, Any] = _with_changes(tree) if training else tree
     return result
+
+
+def _with_changes(tree: dict[str, Any]) -> Any:
+    """A real world's twin takes the same settings, so moving to it must not replace them."""
+    if (changes := _changes_in(tree)) is None:
+        return tree
+    world, move = _as_map(changes.get("world")), {}
+    if world.get("kind") in _pair_if_real(tree.get("world")):
+        move = {"world": {"kind": world["kind"]}}
+        settings = {key: value for key, value in world.items() if key != "kind"}
+        changes = {key: value for key, value in changes.items() if key != "world"}
+        changes |= {"world": settings} if settings else {}
+    return replaced(merged(tree, changes), ("training", "changes"), move)
+
+
+def _without_move(tree: dict[str, Any], world: Any) -> Any:
+    """Whoever names the world trains on it. The twin's `copies` would be too many for another."""
+    twin = _as_map((_changes_in(tree) or {}).get("world")).get("kind")
+    if twin is None:
+        return tree
+    if _as_map(world).get("kind") != twin:
+        tree = replaced(tree, ("training", "copies"), None)
+    return merged(tree, {"training": {"changes": {"world": None}}})
+
+
+def _changes_in(tree: dict[str, Any]) -> dict[str, Any] | None:
+    changes = tree["training"].get("changes") if isinstance(tree.get("training"), dict) else None
+    return changes if isinstance(changes, dict) else None
+
+
+def _as_map(world: Any) -> dict[str, Any]:
+    return world if isinstance(world, dict) else {"kind": world}
+
+
+def _pair_if_real(world: Any) -> tuple[str, ...]:
+    try:
+        spec, name, _ = find_world(world)
+    except Mistake:
+        return ()  # checking the scenario reports it, with its file and line
+    return spec.pair if spec.pair and spec.pair.real == name else ()
 
 
 def check_version(

@@ -165,7 +165,7 @@ def _behaviour(value: Any, info: ValidationInfo) -> Reference:
     cls = type(target) if isinstance(target, Player) else target
     if not (isinstance(cls, type) and issubclass(cls, Player)):
         raise Mistake(f"{kind!r} is no subclass of madsim.Behaviour or madsim.GroupBehaviour")
-    if issubclass(cls, Driver) and cls.world != _world(info).kind:
+    if issubclass(cls, Driver) and not _world(info).has_drivers_of(cls.world):
         place = f"the simulator of the world {cls.world}"
         raise Mistake(f"{kind} drives only inside {place}, not in another or through `join`")
     if target is not cls:

@@ -46,8 +46,8 @@ def load(simulation: Simulation, saved: SavedCopies, sources: Ints, targets: Int
     for name in world.frame.slots if exact else ():
         world.frame.grow(name, len(saved.groups[name].signals))
     simulation.follow_frame()
-    for array, part in zip(world.state_arrays() or (), saved.world or ()):
-        array[targets] = part[sources]
+    if saved.world is not None:
+        world.load_state([part[sources] for part in saved.world], targets)
     simulation.frame.status[targets] = saved.status[sources]
     simulation.episodes.state.load(saved.episodes, sources, targets)
     simulation.set_stages(targets, simulation.episodes.stages[targets])

@@ -92,6 +92,10 @@ class WorldSpec(Settings):
     def signals(self) -> dict[str, Signal]:
         return COMMON_SIGNALS | self.own_signals()
 
+    def has_drivers_of(self, world: str) -> bool:
+        """Whether it runs the `Driver`s that name that world."""
+        return world == self.kind
+
     def title(self) -> str:
         """What error messages call this world."""
         return self.kind
@@ -238,11 +242,16 @@ class World(ABC):
     def state_arrays(self) -> Sequence[Array] | None:
         """All that changes in an episode outside the frame, as arrays whose first axis is the copy.
 
-        A snapshot copies them. To restore it, madsim resets the copy with its first seed, writes
-        into these arrays and the frame, and calls `watch` again for each watched signal. Without
+        A snapshot copies them. To restore it, madsim resets the copy with its first seed, calls
+        `load_state`, writes into the frame, and calls `watch` again for each watched signal. Without
         them, it replays the episode.
         """
         return None
+
+    def load_state(self, arrays: Sequence[Array], copies: Ints) -> None:
+        """Give these copies their saved parts of `state_arrays`. Only arrays that grow need more."""
+        for array, part in zip(self.state_arrays() or (), arrays):
+            array[copies] = part
 
     def reseed(self, copies: Ints, seeds: Ints) -> None:  # noqa: B027
         """Draw the rest of these copies' episodes from other seeds, if the simulator can."""

@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,6 +17,7 @@ from madsim.worlds.traffic.generated import (
     Generated,
     OpenNetwork,
 )
+from madsim.worlds.traffic.groups import Vehicles
 from madsim.worlds.traffic.loops import LONGEST_ROUTE, Loop
 from madsim.worlds.traffic.options import as_text
 from madsim.worlds.traffic.programs import program, with_advice
@@ -30,35 +30,47 @@ _CONVERSION = (
 )
 
 
+GENERATED_OPTIONS = {
+    "route-steps": 0,
+    "collision.action": "warn",
+    "collision.mingap-factor": 0,
+    "time-to-teleport": -1,
+    "xml-validation": "never",
+    "no-warnings": True,
+    "duration-log.disable": True,
+}
+"""SUMO's options on every generated network."""
+
+
 def generated_options(setup: Setup, seed: int, folder: Path) -> dict[str, Any]:
+    """Writes SUMO's files into `folder`."""
     spec: TrafficSettings = setup.spec
     network, step = spec.network, spec.tick_seconds()
-    if isinstance(network, Loop):
-        counts = {
-            name: group.count or 0 for name, group in spec.vehicles_among(setup.groups).items()
-        }
-        metres = min((setup.ticks or 0) * step * spec.top_speed, LONGEST_ROUTE)
-        traffic = network.traffic(counts, seed, metres)
-    else:
-        assert isinstance(network, OpenNetwork)
-        ready = (element for each in placed(network, setup.groups) for element in each.elements())
-        traffic = chain(ready, network.traffic(MIXED_TYPE if spec.types else VEHICLE_TYPE))
+    assert isinstance(network, Generated)
     net, routes = folder / "net.xml", folder / "routes.xml"
-    net.write_bytes(_converted(network))
-    _write(routes, "routes", [*_types(spec, network), *traffic])
-    return {
-        "net-file": net,
-        "route-files": routes,
-        "route-steps": 0,
-        "step-length": step,
-        "collision.action": "warn",
-        "collision.mingap-factor": 0,
-        "collision.check-junctions": network.junctions,
-        "time-to-teleport": -1,
-        "xml-validation": "never",
-        "no-warnings": True,
-        "duration-log.disable": True,
-    } | ({"lateral-resolution": spec.sublanes} if spec.sublanes else {})
+    net.write_bytes(converted(network))
+    metres = min((setup.ticks or 0) * step * spec.top_speed, LONGEST_ROUTE)
+    write_xml(routes, "routes", generated_traffic(spec, setup.groups, seed, metres))
+    own = {"net-file": net, "route-files": routes, "step-length": step}
+    own["collision.check-junctions"] = network.junctions
+    return (
+        GENERATED_OPTIONS | own | ({"lateral-resolution": spec.sublanes} if spec.sublanes else {})
+    )
+
+
+def generated_traffic(
+    spec: TrafficSettings, groups: Mapping[str, Vehicles], seed: int, metres: float
+) -> Iterator[Element]:
+    """The elements of a route file. On a closed road, the route lasts for `metres`."""
+    network = spec.network
+    assert isinstance(network, Loop | OpenNetwork)
+    yield from _types(spec, network)
+    if isinstance(network, Loop):
+        counts = {name: group.count or 0 for name, group in spec.vehicles_among(groups).items()}
+        yield from network.traffic(counts, seed, metres)
+    else:
+        yield from (element for each in placed(network, groups) for element in each.elements())
+        yield from network.traffic(MIXED_TYPE if spec.types else VEHICLE_TYPE)
 
 
 def _types(spec: TrafficSettings, network: Generated) -> Iterator[Element]:
@@ -73,12 +85,12 @@ def _types(spec: TrafficSettings, network: Generated) -> Iterator[Element]:
 
 
 @lru_cache(maxsize=16)
-def _converted(network: Generated) -> bytes:
+def converted(network: Generated) -> bytes:
     layout = network.layout()
     with tempfile.TemporaryDirectory(prefix="madsim-") as folder:
-        _write(Path(folder, "n.xml"), "nodes", layout.nodes)
-        _write(Path(folder, "e.xml"), "edges", layout.edges)
-        _write(Path(folder, "x.xml"), "connections", layout.connections)
+        write_xml(Path(folder, "n.xml"), "nodes", layout.nodes)
+        write_xml(Path(folder, "e.xml"), "edges", layout.edges)
+        write_xml(Path(folder, "x.xml"), "connections", layout.connections)
         command = [program("netconvert"), *_CONVERSION.split()]
         command += [f"--no-internal-links={as_text(not network.junctions)}"]
         try:
@@ -94,11 +106,15 @@ def _converted(network: Generated) -> bytes:
         return Path(folder, "net.xml").read_bytes()
 
 
-def _write(file: Path, root: str, elements: Iterable[Element]) -> None:
+def xml_of(root: str, elements: Iterable[Element]) -> ElementTree.Element:
     tree = ElementTree.Element(root)
     for tag, attributes in elements:
         ElementTree.SubElement(tree, tag, _texts(attributes))
-    ElementTree.ElementTree(tree).write(file, encoding="utf-8")
+    return tree
+
+
+def write_xml(file: Path, root: str, elements: Iterable[Element]) -> None:
+    ElementTree.ElementTree(xml_of(root, elements)).write(file, encoding="utf-8")
 
 
 def _texts(attributes: Mapping[str, Any]) -> dict[str, str]:

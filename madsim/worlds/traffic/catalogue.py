@@ -10,6 +10,9 @@ from madsim.worlds.frame import COMMON_METRICS, COMMON_SIGNALS
 
 METRES_PER_MILE, MILLILITRES_PER_GALLON = 1609.344, 3785.411784
 LANES = ("", "left_", "right_")
+STRAIGHT = 1
+TURNS = {"l": 0, "L": 0, "t": 0, "r": 2, "R": 2, "T": 2}
+"""The other places in `turn`, by SUMO's directions. T is the U-turn of traffic that keeps left."""
 
 
 @lru_cache(maxsize=16)

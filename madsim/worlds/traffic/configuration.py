@@ -82,10 +82,17 @@ class Configuration:
             (self.outputs if option.is_output else self.inputs)[name] = paths
 
 
-def _seconds(text: object, what: str) -> float:
+def milliseconds(text: str) -> int:
+    """Of a time as SUMO's files write it. Raises a ValueError for anything else."""
     from sumolib.miscutils import parseTime
 
+    if (seconds := parseTime(text)) is None or not abs(seconds) < 1e15:
+        raise ValueError(f"{text} is no time")
+    return round(1000 * float(seconds))
+
+
+def _seconds(text: object, what: str) -> float:
     try:
-        return float(parseTime(str(text)))
-    except (ValueError, TypeError):
+        return milliseconds(str(text)) / 1000
+    except ValueError:
         raise ScenarioError(f"in SUMO's configuration, {what} is no time: {text}") from None

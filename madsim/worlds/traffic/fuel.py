@@ -51,8 +51,30 @@ def engine_of(vehicle_class: str, emission_class: str, smooth: bool) -> int:
     return _ENGINES.get(vehicle_class, NO_ENGINE) if smooth else 0
 
 
+@kernel()
+def note_fuel(table: Floats, engines: Ints, models: int) -> None:
+    """Write the rate on the flat, in ml/s, of the frame's rows that burn fuel.
+
+    `models` has a bit for each row of `MODELS` that any of their `engines` is.
+    """
+    speeds, accelerations, burns, rates = (
+        table[_SPEED],
+        table[_ACCELERATION],
+        table[_BURNS_FUEL],
+        table[_FUEL],
+    )
+    for engine in range(len(MODELS)):
+        c0, c1, c3, p0, p1, p2, q0, q1, h0, h1, vc, share = MODELS[engine]
+        for row in range(len(engines) if models >> engine & 1 else 0):
+            v, a, kept = speeds[row], accelerations[row], rates[row]
+            p, q = p0 + (p1 + p2 * v) * v, q0 + q1 * max(v, 1e-12)
+            rate = c0 + (c1 + c3 * v * v) * v + p * a + q * max(a, -p / (2 * q)) ** 2
+            rate = max(rate, h0 + h1 * v if v <= vc else 0.0) * share * MILLILITRES_PER_GRAM
+            rates[row] = rate if (burns[row] != 0) & (engines[row] == engine) else kept
+
+
 @kernel("void(f8[:, :], i8[::1], i8[:])", allocates=False)
-def note_fuel(values: Floats, rows: Ints, engines: Ints) -> None:
+def note_fuel_of(values: Floats, rows: Ints, engines: Ints) -> None:
     """Write each vehicle's rate on the flat, in ml/s."""
     for i in range(len(rows)):
         row = rows[i]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from madsim.arrays import Array
 from madsim.settings import Mistake, Settings
 
 Length = Annotated[float, Field(ge=20, le=1_000_000)]
@@ -39,6 +40,20 @@ class Layout:
     def connect(self, start: str, end: str, **attributes: Any) -> None:
         self.connections.append(("connection", {"from": start, "to": end, **attributes}))
 
+    def axes(self) -> dict[str, Array]:
+        """Each node's place, and each edge's line, as x + iy."""
+        axes = {node["id"]: np.array([complex(node["x"], node["y"])]) for _, node in self.nodes}
+        for _, edge in self.edges:
+            shape = [complex(*map(float, xy.split(","))) for xy in edge.get("shape", "").split()]
+            axes[edge["id"]] = np.array(shape or [*axes[edge["from"]], *axes[edge["to"]]])
+        return axes
+
+    def without(self, *measures: str) -> object:
+        """All but the nodes' places, and these `measures` of the edges that state their length."""
+        nodes = [node | {"x": 0, "y": 0} for _, node in self.nodes]
+        edges = [e | dict.fromkeys(measures if "length" in e else ()) for _, e in self.edges]
+        return nodes, edges, self.connections
+
 
 class Generated(Settings):
     junctions: ClassVar[bool] = True
@@ -54,6 +69,11 @@ class Generated(Settings):
     def main_road(self) -> list[str]:
         """The edges, if any, along which all traffic flows."""
         return []
+
+    def is_stretched(self, other: "Generated") -> bool:
+        """Whether it has the other's lanes and junctions, and differs at most in its measures."""
+        measures = "length", "shape", *["speed"] * (not self.junctions)  # speeds time the lights
+        return self.layout().without(*measures) == other.layout().without(*measures)
 
     def _road(self, length: float, **attributes: Any) -> dict[str, Any]:
         return {"length": length, "numLanes": self.lanes, "speed": self.speed_limit} | attributes

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
-from madsim.errors import unknown
+from madsim.errors import ScenarioError, unknown
 from madsim.settings import LISTED, Mistake, OneOrMore, Settings
 from madsim.worlds.interface import Members
 from madsim.worlds.traffic.demand import Demand
@@ -69,6 +69,27 @@ class Vehicles(Members):
     @property
     def takes_the_rest(self) -> bool:
         return (self.count, self.share, self.type, self.ids) == (None,) * 4
+
+
+def in_turn(groups: Mapping[str, Vehicles]) -> dict[str, Vehicles]:
+    """As a vehicle asks them: those with ids, with a type, with a count, with a share, the rest."""
+
+    def turn(name: str) -> tuple[bool, ...]:
+        group = groups[name]
+        return not group.ids, not group.type, group.count is None, group.share is None
+
+    return {name: groups[name] for name in sorted(groups, key=turn)}
+
+
+def lights_of(group: str, members: Vehicles, known: list[str]) -> list[str]:
+    """The ids of a group's lights, among those of the network."""
+    for name in set(members.ids or ()).difference(known):
+        raise ScenarioError(f"groups.{group}.ids: {unknown('traffic light', name, known)}")
+    names = list(dict.fromkeys(members.ids or known))[: members.count]
+    if len(names) < (1 if members.count is None else members.count):
+        found = f"only {len(names)}" if names else "no"
+        raise ScenarioError(f"world.light_group: this network has {found} lights for {group}")
+    return names
 
 
 def check_names(name: str, group: Vehicles, demand: Demand) -> None:

@@ -47,6 +47,7 @@ class Option(NamedTuple):
     name: str
     default: str
     names_files: bool
+    topic: str
 
     @property
     def is_output(self) -> bool:
@@ -70,10 +71,11 @@ class Option(NamedTuple):
 def known_options() -> dict[str, Option]:
     """By name and by synonym."""
     options: dict[str, Option] = {}
-    for each in ask_sumo("--save-template=stdout").iterfind("*/*"):
-        names_files = each.get("type") == "FILE" or each.tag in DEVICE_OUTPUTS
-        option = Option(each.tag, each.get("value", ""), names_files)
-        options |= dict.fromkeys([each.tag, *each.get("synonymes", "").split()], option)
+    for topic in ask_sumo("--save-template=stdout"):
+        for each in topic:
+            names_files = each.get("type") == "FILE" or each.tag in DEVICE_OUTPUTS
+            option = Option(each.tag, each.get("value", ""), names_files, topic.tag)
+            options |= dict.fromkeys([each.tag, *each.get("synonymes", "").split()], option)
     return options
 
 

@@ -9,7 +9,7 @@ from madsim.errors import SimulatorError, unknown
 from madsim.quantities import Action, Metric, Signal
 from madsim.settings import Mistake, under
 from madsim.specs.kinds import AgentKind
-from madsim.worlds.interface import Members
+from madsim.worlds.interface import Members, Pair
 from madsim.worlds.traffic import catalogue
 from madsim.worlds.traffic.demand import demand_of
 from madsim.worlds.traffic.files import Config, Files
@@ -28,6 +28,7 @@ PACKAGES = ("eclipse-sumo", "libsumo", "traci", "sumolib")
 class RoadTraffic(TrafficSettings):
     """What `sumo` and its twin have in common."""
 
+    pair: ClassVar[Pair | None] = Pair(real="sumo", twin="traffic")
     members: ClassVar[type[Members]] = Vehicles
     default_state: ClassVar[tuple[str, ...]] = ("speed", "x", "y")
 
@@ -56,6 +57,9 @@ class RoadTraffic(TrafficSettings):
 
     def kind_name(self, group: str) -> str:
         return "light" if group == self.light_group else "vehicle"
+
+    def has_drivers_of(self, world: str) -> bool:
+        return world == "sumo"
 
     def metrics(self) -> dict[str, Metric]:
         return catalogue.METRICS

@@ -42,3 +42,8 @@ def reading(file: Path) -> Iterator[BufferedIOBase]:
 def elements(file: Path, event: Any = "end") -> Iterator[ElementTree.Element]:
     with reading(file) as stream:
         yield from (element for _, element in ElementTree.iterparse(stream, [event]))
+
+
+def root_of(file: Path) -> ElementTree.Element:
+    with reading(file) as stream:
+        return ElementTree.parse(stream).getroot()

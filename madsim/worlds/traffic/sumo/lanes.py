@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from madsim.arrays import Ints
+from madsim.worlds.traffic.catalogue import STRAIGHT, TURNS
 from madsim.worlds.traffic.sumo.fleet import NOWHERE
 
 # The columns of `LaneGraph.table`. A lane's successors are `links[NEXT:NEXT_END]`, and so on.
@@ -15,9 +16,6 @@ EDGE, INDEX, COUNT, INTERNAL, TOWARD, BANNED, NEXT, NEXT_END, PREVIOUS, PREVIOUS
 LENGTH, LIMIT, OFFSET = range(3)
 
 _TO_LANE, _VIA_LANE, _DIRECTION = 0, 4, 6
-_STRAIGHT = 1
-_TURNS = {"l": 0, "L": 0, "t": 0, "r": 2, "R": 2, "T": 2}
-"""By SUMO's directions. T is the U-turn of traffic that keeps left."""
 
 
 class LaneGraph:
@@ -80,7 +78,7 @@ class LaneGraph:
         for start, links in all_links.items():
             for link in links:
                 end, following = number[link[_TO_LANE]], number[link[_VIA_LANE] or link[_TO_LANE]]
-                self.turns[edges[start], edges[end]] = _TURNS.get(link[_DIRECTION], _STRAIGHT)
+                self.turns[edges[start], edges[end]] = TURNS.get(link[_DIRECTION], STRAIGHT)
                 exits[edges[start]].add(edges[end])
                 for side in range(1 + (start + 1 in oncoming and following + 1 in oncoming)):
                     table[following + side, TOWARD] = edges[end]

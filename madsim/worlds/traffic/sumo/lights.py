@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from madsim.arrays import Floats
-from madsim.errors import ScenarioError, unknown
 from madsim.worlds.frame import ALIVE, ENTERED, SERIAL, TIME, Frame
 from madsim.worlds.traffic.catalogue import COLUMN, SHORTEST_GREEN, SWITCH_COMMAND
-from madsim.worlds.traffic.groups import Vehicles
+from madsim.worlds.traffic.groups import Vehicles, lights_of
 
 
 class Lights:
@@ -17,13 +16,7 @@ class Lights:
 
     def __init__(self, frame: Frame, sumo: Any, group: str, members: Vehicles) -> None:
         self.frame, self.group, self.api, self.lane = frame, group, sumo.trafficlight, sumo.lane
-        known = sorted(self.api.getIDList())
-        for name in set(members.ids or ()).difference(known):
-            raise ScenarioError(f"groups.{group}.ids: {unknown('traffic light', name, known)}")
-        self.names = list(dict.fromkeys(members.ids or known))[: members.count]
-        if len(self.names) < (1 if members.count is None else members.count):
-            found = f"only {len(self.names)}" if self.names else "no"
-            raise ScenarioError(f"world.light_group: this network has {found} lights for {group}")
+        self.names = lights_of(group, members, sorted(self.api.getIDList()))
         self.lanes = [self.api.getControlledLanes(name) for name in self.names]
         """Each light's, with one for each letter of its state."""
         self.headings: dict[str, float] = {}

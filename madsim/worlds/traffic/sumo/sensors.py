@@ -10,7 +10,7 @@ import numpy as np
 from madsim.arrays import Floats, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.catalogue import COLUMN, LANES
-from madsim.worlds.traffic.fuel import engine_of, note_fuel
+from madsim.worlds.traffic.fuel import engine_of, note_fuel_of
 from madsim.worlds.traffic.settings import TrafficSettings
 from madsim.worlds.traffic.sumo.changes import read_changes, read_classes, read_closures
 from madsim.worlds.traffic.sumo.connection import Connection
@@ -174,7 +174,7 @@ class Sensors:
     def _smooth_fuel(self) -> None:
         """A parked vehicle has its engine off."""
         values, fleet = self.frame.values, self.fleet
-        note_fuel(values, fleet.rows, fleet.state[:, ENGINE])
+        note_fuel_of(values, fleet.rows, fleet.state[:, ENGINE])
         if self._plain:
             return
         halting = values[:, COLUMN["speed"]][fleet.rows] <= HALTING

@@ -1,9 +1,8 @@
 """The world `sumo` as scenarios name it."""
 
-from typing import ClassVar
 
 from madsim.worlds.frame import Frame
-from madsim.worlds.interface import Pair, World
+from madsim.worlds.interface import World
 from madsim.worlds.traffic.spec import RoadTraffic
 from madsim.worlds.traffic.sumo.connection import libsumo_in_use
 from madsim.worlds.traffic.types import CAR_EMISSIONS
@@ -11,8 +10,6 @@ from madsim.worlds.traffic.types import CAR_EMISSIONS
 
 class Sumo(RoadTraffic):
     """Road traffic, on SUMO."""
-
-    pair: ClassVar[Pair | None] = Pair(real="sumo", twin="traffic")
 
     def fragile(self) -> bool:
         unusual = {t.emission_class for t in self.all_types.values()} - {None, CAR_EMISSIONS}

@@ -10,17 +10,17 @@ from madsim.worlds.frame import RUNNING, TIME, TRUNCATED, Frame
 from madsim.worlds.interface import Setup, World
 from madsim.worlds.roster import Roster
 from madsim.worlds.scene import Scene
+from madsim.worlds.traffic import scenery
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.generated import Generated
 from madsim.worlds.traffic.loops import ROUTE, Loop, route_ticks
-from madsim.worlds.traffic.membership import Membership
+from madsim.worlds.traffic.poses import line_of
 from madsim.worlds.traffic.settings import TrafficSettings
-from madsim.worlds.traffic.sumo import scenery
 from madsim.worlds.traffic.sumo.controls import Controls
 from madsim.worlds.traffic.sumo.fleet import Fleet
 from madsim.worlds.traffic.sumo.incidents import Incidents
 from madsim.worlds.traffic.sumo.launch import Launcher
 from madsim.worlds.traffic.sumo.lights import Lights
+from madsim.worlds.traffic.sumo.membership import Membership
 from madsim.worlds.traffic.sumo.sensors import Sensors
 
 _EVENTS = [COLUMN[name] for name in ("departed", "collided", "at_fault", "teleported")]
@@ -75,9 +75,12 @@ class SumoWorld(World):
         return {name: {"backlog": taken[name] - had} for name, had in self.roster.serials.items()}
 
     def scene(self) -> Scene:
-        network = self.spec.network
-        main_road = network.main_road() if isinstance(network, Generated) else []
-        return scenery.scene(self.sumo, main_road, bool(self.spec.types))
+        lane, junction = self.sumo.lane, self.sumo.junction
+        outlines = (line_of(junction.getShape(name)) for name in junction.getIDList())
+        lanes = {
+            name: (line_of(lane.getShape(name)), lane.getWidth(name)) for name in lane.getIDList()
+        }
+        return scenery.scene(self.spec, outlines, lanes)
 
     def close(self) -> None:
         self.launcher.close()

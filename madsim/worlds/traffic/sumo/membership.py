@@ -5,14 +5,12 @@ from collections.abc import Callable, Mapping
 from madsim.randomness import fraction, stream
 from madsim.worlds.traffic.demand import demand_of
 from madsim.worlds.traffic.files import Config, Files
-from madsim.worlds.traffic.groups import Vehicles
+from madsim.worlds.traffic.groups import Vehicles, in_turn
 from madsim.worlds.traffic.settings import TrafficSettings
 
 
 class Membership:
-    """Groups are asked in turn: those with ids, with a type, with a count, with a share, the rest.
-
-    A vehicle's draw for shares hangs on its name and the seed alone. So a larger share holds all
+    """A vehicle's draw for shares hangs on its name and the seed alone. So a larger share holds all
     the vehicles of a smaller one, and no driver's conduct changes anyone's group.
     """
 
@@ -24,7 +22,7 @@ class Membership:
         type_of: Callable[[str], str],
     ) -> None:
         self.seed, self.type_of = seed, type_of
-        self.groups = dict(sorted(groups.items(), key=lambda item: _turn(item[1])))
+        self.groups = in_turn(groups)
         self.has_shares = any(group.share is not None for group in groups.values())
         self.ids = {name: set(group.ids) for name, group in groups.items() if group.ids}
         self.types = {name: set(group.type) for name, group in groups.items() if group.type}
@@ -51,7 +49,3 @@ class Membership:
             if group.count is None or taken[name] < group.count:
                 return name
         return name  # shares that add up to 1 only nearly
-
-
-def _turn(group: Vehicles) -> tuple[bool, ...]:
-    return not group.ids, not group.type, group.count is None, group.share is None

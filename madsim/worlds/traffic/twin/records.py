@@ -1,0 +1,470 @@
+"""The engine's tables. `Sim` is all that a kernel knows of one copy.
+
+Lengths are in metres and speeds in m/s. Clock times are whole milliseconds, as in SUMO.
+"""
+
+import math
+
+from madsim.worlds.traffic import records
+from madsim.worlds.traffic.records import NONE, Point, Visit
+from madsim.worlds.traffic.tables import Record, Table, opener
+
+NEVER = 2**60
+STANDING = 0.1
+"""The speed up to which a vehicle counts as standing."""
+MARGIN = 0.1
+"""The metres by which SUMO keeps a vehicle short of a point that it must not pass."""
+SLACK = 0.001
+"""What it allows for rounding, in metres or m/s."""
+
+# What a link tells a driver. A yellow light and all above it give right of way.
+RED, STOP, ALL_STOP, EQUAL, ZIPPER, MINOR, YELLOW, MAJOR, GREEN = range(9)
+CROSSING, MERGING, FORKING, PASSING, WAITING = range(5)
+"""How two lanes meet. The last is for one on which vehicles with priority wait to turn."""
+VACANT, RESTING, TELEPORTING, DRIVING = range(4)
+"""A slot rests from when its vehicle leaves until the step loop lets it be used again."""
+REMOVE, CONTINUE, TELEPORT, IGNORE = range(4)
+SAFE_SPEED, RIGHT_OF_WAY, LIGHTS, ROUTE_CHANGES, SAFE_CHANGES = (1 << bit for bit in range(5))
+ALL_ASSISTS = 0b11111
+# The ways to choose a departure's lane, position and speed, and the times between departures.
+GIVEN, RANDOM, FIRST, FREE, ALLOWED, BEST, PROBABLE = range(7)
+BASE, LAST, RANDOM_FREE, MAXIMUM, AVERAGE, DESIRED, LIMIT = range(7, 14)
+EVEN, POISSON, BERNOULLI = range(3)
+
+
+class Lane(records.Lane):
+    width: float
+    entry: int = NONE
+    """Inside a junction: the link by which vehicles enter that junction."""
+    junction: int = NONE
+    conflicts: int
+    conflicts_end: int
+    roundabout: bool
+    barred_left: int
+    barred_right: int
+    """A bit for each class that may not change out of it to that side."""
+
+
+class Link(records.Link):
+    state: int = MAJOR
+    """Where no light decides it."""
+    light: int = NONE
+    signal: int
+    """Its place among that light's letters."""
+    target: int
+    """The first lane beyond the junction."""
+    banned: int
+    visibility: float
+    """From how near a driver who must give way sees whether the way is clear."""
+    waits_inside: bool
+    """Its drivers give way only at a second line, inside the junction."""
+    keeps_clear: bool
+    """Nobody enters without room on the far side."""
+    foes: int
+    foes_end: int
+    """In the table `foes`: the links to which it gives way."""
+
+
+class Conflict(Record):
+    """Where a lane inside a junction meets another."""
+
+    lane: int
+    kind: int
+    start: float
+    """Along the own lane."""
+    size: float
+    foe_start: float
+    foe_size: float
+    yields: bool
+    is_yielded_to: bool
+
+
+class Step(records.Step):
+    lane: int
+    """The edge's first."""
+    choices: int
+    """The first of its `Choice`s, of which there is one for each lane."""
+    turn: int = NONE
+    """At the edge's end: 0 left, 1 straight on, 2 right."""
+
+
+class Choice(Record):
+    """What one lane of an edge is worth to those on a route."""
+
+    link: int = NONE
+    reach: float
+    """How far from its start the route can be followed without a change of lane."""
+    offset: int
+    """The changes, to the left, that lead to the lane that reaches furthest."""
+    ends_network: bool
+    """No road at all goes on from where it stops."""
+
+
+class Manner(Record):
+    """How keen a driver is on changing lanes. In the table `drivers`, NaN keeps the type's."""
+
+    strategic: float = 1
+    cooperative: float = 1
+    speed_gain: float = 1
+    keep_right: float = 1
+    assertive: float = 1
+
+
+class Type(Manner):
+    length: float
+    width: float
+    min_gap: float
+    top_speed: float
+    desired_speed: float
+    """The most that its drivers want on any road, before their speed factors."""
+    acceleration: float
+    deceleration: float
+    emergency: float
+    """The hardest that it can brake."""
+    apparent: float
+    """The deceleration that others expect of it."""
+    headway: float
+    sigma: float
+    """How much Krauss's driver dawdles."""
+    idm: bool
+    substeps: int
+    """Of IDM in a tick."""
+    impatience: float
+    contact: float
+    """The gap under which it has collided."""
+    factor: float
+    factor_deviation: float
+    least_factor: float
+    most_factor: float
+    """Its drivers' speed factors are normal, and cut to these bounds."""
+    class_bit: int
+    engine: int
+    rounded: bool
+    """Its body lacks the corners of a box."""
+    groups: int
+    """A bit for each group that takes it."""
+
+
+class Variant(Record):
+    """A type and a route that a flow's vehicles may have."""
+
+    type: int
+    step: int
+    last_length: float
+    """Of the route's last edge."""
+    upto: float
+    """The chances of this and the flow's earlier variants, added up."""
+
+
+class Flow(Record):
+    """Vehicles that are due one after another. A single vehicle is a flow of one."""
+
+    begin: int
+    end: int = NEVER
+    count: int = NEVER
+    spacing: int = EVEN
+    period: float
+    """The mean milliseconds between two. NaN spreads `count` over the rest of the episode."""
+    stream: int
+    variants: int
+    lane_rule: int
+    lane: int
+    position_rule: int
+    position: float
+    speed_rule: int
+    speed: float
+    arrival: float = math.inf
+    """The position on the last edge at which its trips end. NaN draws it."""
+    factor: float = math.nan
+    """Its own speed factor, in place of the type's."""
+    groups: int = -1
+    """A bit for each group that takes its vehicles."""
+    placed: bool
+    """It stands ready as the episode begins, whoever is near."""
+
+
+class Named(Record):
+    """One vehicle of a flow, which a group has picked by its id."""
+
+    stream: int
+    number: int
+    groups: int
+
+
+class Group(Record):
+    """In the order in which groups are asked to take a vehicle."""
+
+    count: int = NEVER
+    share: float = math.nan
+    assists: int
+    number: int
+    """Among the frame's groups."""
+    free: int
+    end: int
+    """Its vacant slots lie between these, among the cars."""
+    taken: int
+    waiting: int
+
+
+class Queue(Record):
+    """A flow that has begun, and has vehicles left to send."""
+
+    flow: int
+    due: int
+    sent: int
+    """Counts of its vehicles so far."""
+    next_due: int
+    next_sent: int
+    """The times at which the next of each is due."""
+    turn: int
+    """This column lists the queues that have vehicles waiting, the longest wait first."""
+
+
+class Phase(Record):
+    duration: int
+    next: int
+    letters: int
+    """Where its states begin in the table `letters`."""
+    green: bool
+    """Some links have green, and none has yellow."""
+    heading: float = math.nan
+    """Of a lane that has green."""
+
+
+class Approach(Record):
+    """A lane that ends at a light. Each phase has one for each such lane."""
+
+    lane: int
+    green: bool
+
+
+class Light(Record):
+    phase: int
+    letters: int
+    began: int
+    """The tick at which the phase did."""
+    ends: int
+    first_phase: int
+    approaches: int
+    approach_count: int
+    serial: int = NONE
+    """As an agent."""
+    x: float
+    y: float
+
+
+class Occupancy(records.Occupancy):
+    leaver: int = NONE
+    """The vehicle that last drove off its end, whose tail may still be on it."""
+    trail: int
+    left_at: float
+    """That vehicle's `trail` and `distance` then."""
+    load: float
+    """Its vehicles' lengths, with their least gaps."""
+    cursor: int = NONE
+    """The next vehicle to think of changing lanes."""
+    passed: float
+    """The load of those that have."""
+    refused: int = NONE
+    """The last tick in which a vehicle could not depart on it."""
+    measured: int = NONE
+    room: float
+    jammed: bool
+    """As of the tick `measured`: the room behind its standing vehicles, and whether any stand."""
+
+
+class Car(records.Car):
+    """Its first fields are those that every tick needs, so that they share the cache's lines."""
+
+    state: int = VACANT
+    next_speed: float
+    distance: float
+    waiting: float
+    """The seconds for which it has stood."""
+    limit: float
+    """The fastest that its driver goes on this lane."""
+    lane_end: float
+    """The position past which it leaves its lane, or arrives."""
+    contact: float
+    flagged: bool
+    """The frame has an event of its, which the next tick clears."""
+    commanded: bool
+    held: bool
+    was_held: bool
+    """It has to wait at its next link, in this tick and in the last."""
+    doomed: bool
+    stuck: bool
+    assists: int
+    request: float
+    """The change of lane that it is asked for, or NaN."""
+    speed_change: float
+    """In the last tick."""
+
+    type: int
+    link: int = NONE
+    """By which it leaves its lane."""
+    least_speed: float
+    """Which it does not dawdle below, on its way across a minor link."""
+    led_speed: float
+    """The most that the vehicle ahead allows it."""
+    reach: float
+    """How far it means to drive on without stopping at a link."""
+    index: int
+
+    gain: float
+    """Its wish to change left for speed; negative for the right."""
+    keep_right: float
+    recent_speed: float
+    advice: float = math.inf
+    """A speed that helps its own or another's change of lane in the next tick."""
+    urge: int
+    """To drive a little faster (1) or slower (−1) for the same reason."""
+    in_the_way: int
+    """Of a vehicle that must change lanes: the side to which that one is going."""
+    wish: int
+    """The side to which it must change for its route, and could not."""
+    reserved: float
+    """The end of its lane, which it leaves to a vehicle that changes the other way."""
+
+    factor: float
+    arrival: float
+    group: int
+    engine: int
+    trail: int
+    """Changes whenever it gets into a lane other than by driving on."""
+    entered: int = NEVER
+    claimed: int = NEVER
+    committed: int = NEVER
+    """The ticks at which it entered its junction; the same unless it is stuck there; and at which
+    it passed its last line there."""
+    crossed: int = NONE
+    came_by: int
+    """The tick in which it last passed a link, and the lane that it left then."""
+    moves_on: int
+    """The time at which a teleport takes it to its next edge."""
+    hit: int
+    hit_at: int = -NEVER
+    hit_before: int
+    hit_before_at: int = -NEVER
+    """The plates of the last two vehicles that it ran into, and when they last touched."""
+
+
+class Yield(Record):
+    """A link at which a vehicle may have to give way in this tick."""
+
+    car: int
+    link: int
+    distance: float
+    wait_speed: float
+    pass_speed: float
+    can_brake: bool
+
+
+class Run(Record):
+    """One copy's settings and clock."""
+
+    tick: int
+    """SUMO's steps so far."""
+    first_tick: int
+    """That at which the world's own time is 0."""
+    time: int
+    seed: int
+    key: int
+    """Of this tick's draws."""
+    dt: float
+    tick_time: int
+    ballistic: bool
+    collisions: int
+    junction_collisions: bool
+    overtakes_right: bool
+    teleport_after: float
+    impatient_after: float
+    sight: float
+    fading: float
+    slow_fading: float
+    """What a tick leaves of a wish to change lanes, where the own lane is better or as good."""
+    end: int
+    """The time at which the world ends the episode, or NONE for when nobody is left to come."""
+    flows_end: int
+    wide_count: int
+    flow_count: int
+    light_count: int
+    group_count: int
+    named_count: int
+    copy: int
+    next_flow: int
+    queue_count: int
+    backlog: int
+    next_due: int
+    plates: int
+    trails: int
+    living: int
+    lacking: int = NONE
+    """The group that has no slot for a vehicle that could depart."""
+    yield_count: int
+    teleporting: int
+    doomed: bool
+    """Some cars are."""
+    mean_speed: float
+
+
+class Layout(records.Layout):
+    """How the frame's tables lie in memory, which is the same for all copies."""
+
+    copies: int
+    slots: int
+    columns: int
+    first_light: int
+    """The slot."""
+    most_yields: int
+
+
+class Sim(records.Roadway):
+    """One copy. Copies with the same network or demand share those tables."""
+
+    lanes: Table[Lane]
+    links: Table[Link]
+    incoming: Table[int]
+    points: Table[Point]
+    foes: Table[int]
+    conflicts: Table[Conflict]
+    wide: Table[int]
+    """The first lane of each edge on which vehicles can change lanes."""
+    phases: Table[Phase]
+    letters: Table[int]
+    approaches: Table[Approach]
+
+    steps: Table[Step]
+    choices: Table[Choice]
+    types: Table[Type]
+    variants: Table[Variant]
+    flows: Table[Flow]
+    """In the order in which they begin."""
+    named: Table[Named]
+
+    run: Run
+    cars: Table[Car]
+    """By slot, through all the frame's groups."""
+    occupancy: Table[Occupancy]
+    lights: Table[Light]
+    groups: Table[Group]
+    queues: Table[Queue]
+
+    layout: Layout
+    new_car: Car
+    signals: Table[float]
+    commands: Table[float]
+    vacant: Table[float]
+    asked_speeds: Table[float]
+    asked_lanes: Table[float]
+    new_speeds: Table[float]
+    engines: Table[int]
+    driver_of: Table[int]
+    """These five are by the frame's row."""
+    drivers: Table[Manner]
+    yields: Table[Yield]
+    leaving: Table[int]
+    visits: Table[Visit]
+
+
+open_sim = opener(Sim)

@@ -1,0 +1,240 @@
+"""A driver at a minor link looks up the roads that have priority, and waits or goes."""
+
+import math
+from typing import NamedTuple
+
+from madsim.arrays import kernel
+from madsim.worlds.traffic.records import NONE, SEARCHED_LANES, step_after
+from madsim.worlds.traffic.twin.following import (
+    braking_distance,
+    follow_speed,
+    slowest,
+    speed_after,
+    speed_to_stop_in,
+    stop_speed,
+    stopping_distance,
+)
+from madsim.worlds.traffic.twin.lanes import limit_for, link_from, rearmost, state_of
+from madsim.worlds.traffic.twin.records import (
+    ALL_STOP,
+    EQUAL,
+    GREEN,
+    LIGHTS,
+    MARGIN,
+    RED,
+    SLACK,
+    STANDING,
+    STOP,
+    YELLOW,
+    ZIPPER,
+    Car,
+    Link,
+    Sim,
+    Yield,
+)
+
+_TIME_GAP = 1.0
+"""The seconds that a driver wants between itself and a vehicle with priority."""
+_FURTHEST = 300.0
+"""How far up a road a driver looks at most."""
+
+
+class Passage(NamedTuple):
+    """When and how fast a vehicle expects to reach a link, and to be clear of the junction."""
+
+    arrives: float
+    leaves: float
+    arrival_speed: float
+    leave_speed: float
+
+
+@kernel(inline=False)
+def _passage(sim: Sim, car: Car, link: Link, distance: float, speed: float) -> Passage:
+    """For a vehicle whose next speed is `speed`."""
+    kind, lane = sim.types[car.type], sim.lanes[link.lane]
+    final = max(0.0, min(speed_after(kind, speed, distance), car.limit, car.led_speed))
+    minor = state_of(sim, link) <= YELLOW and distance > link.visibility
+    if minor and distance > braking_distance(sim, car.speed, kind.deceleration):
+        looking = speed_to_stop_in(sim, kind, car.speed, link.visibility, 0.0, True)
+        final = min(final, speed_after(kind, looking, link.visibility))
+    rate = kind.acceleration if final >= speed else -kind.deceleration
+    changing = (final * final - speed * speed) / (2 * rate)
+    if distance >= changing:
+        seconds = (final - speed) / rate + (distance - changing) / max(speed, final, STANDING)
+    else:
+        seconds = (math.sqrt(max(0.0, speed * speed + 2 * rate * distance)) - speed) / rate
+    across = lane.length if lane.internal else 0.0
+    leaving = min(limit_for(sim, car, lane), speed_after(kind, final, across))
+    leader, tail = rearmost(sim, link.lane)
+    if leader != NONE and leader != car.index:
+        ahead, gap = sim.cars[leader], distance + tail - kind.min_gap
+        braking = sim.types[ahead.type].apparent
+        leaving = max(0.0, min(leaving, follow_speed(sim, car, leaving, gap, ahead.speed, braking)))
+    clearing = (across + car.length) / max((final + leaving) / 2, SLACK)
+    return Passage(seconds, seconds + clearing, final, leaving)
+
+
+@kernel()
+def _stops_sooner(sim: Sim, leader: Car, speed: float, follower: Car, behind: float) -> bool:
+    """Whether a leader at `speed` could stop in less way than a follower at `behind`."""
+    braking, following = sim.types[leader.type].deceleration, sim.types[follower.type].deceleration
+    return speed * speed / braking <= behind * behind / following
+
+
+@kernel()
+def _delayed(
+    sim: Sim, foe: Car, theirs: Passage, distance: float, soon: float, impatience: float
+) -> float:
+    """When a foe arrives, in the mind of an impatient driver who expects it to brake from `soon`."""
+    braking = sim.types[foe.type].deceleration * impatience
+    speed = distance / max(theirs.arrives, sim.run.dt)
+    left = distance - speed * soon
+    if speed * speed <= 2 * braking * left:
+        return theirs.arrives + 30 * impatience
+    later = soon + (speed - math.sqrt(speed * speed - 2 * braking * left)) / braking
+    return theirs.arrives + impatience * max(0.0, later - theirs.arrives)
+
+
+@kernel()
+def _blocks(
+    sim: Sim, foe: Car, other: Link, distance: float, car: Car, noted: Yield, mine: Passage
+) -> bool:
+    """Whether `foe`, which is `distance` from the link `other`, keeps a vehicle from going."""
+    link, kind = sim.links[noted.link], sim.types[foe.type]
+    state, speed = state_of(sim, link), max(0.0, foe.next_speed)
+    theirs = _passage(sim, foe, other, distance, speed)
+    if state == ALL_STOP and car.waiting != foe.waiting:
+        if car.waiting > foe.waiting:
+            return False
+    elif state == ALL_STOP and (mine.arrives, car.plate) < (theirs.arrives, foe.plate):
+        return False
+    # Where each gives way to the next in a circle, the one that has waited longest goes.
+    if state == EQUAL and foe.was_held and foe.waiting > _TIME_GAP:
+        if (car.waiting, -car.plate) > (foe.waiting, -foe.plate):
+            return False
+    merges, arrives = link.target == other.target, theirs.arrives
+    if theirs.leaves < mine.arrives:
+        close = mine.arrives - theirs.leaves < _TIME_GAP
+        unsafe = _stops_sooner(sim, foe, theirs.leave_speed, car, mine.arrival_speed)
+        return merges and (close or unsafe)
+    impatience = sim.types[car.type].impatience + car.waiting / sim.run.impatient_after
+    impatience = min(impatience, 1.0) if noted.can_brake else 1.0
+    if impatience > 0 and mine.arrives + sim.run.dt < arrives:
+        arrives = _delayed(sim, foe, theirs, distance, mine.arrives, impatience)
+    if arrives <= mine.leaves + _TIME_GAP:
+        return True
+    braked = 0.0
+    if distance < stopping_distance(sim, kind, speed):
+        braked = math.sqrt(max(0.0, speed * speed - 2 * kind.deceleration * distance))
+    return merges and _stops_sooner(sim, car, mine.leave_speed, foe, braked)
+
+
+@kernel()
+def _zipper_speed(sim: Sim, foe: Car, distance: float, car: Car, own: float) -> float:
+    """Behind a foe that is nearer to a zipper. The gap to it opens on the way there."""
+    if (distance, foe.plate) > (own, car.plate):
+        return math.inf
+    kind, braking = sim.types[car.type], sim.types[foe.type].deceleration
+    gap = own - distance - foe.length - kind.min_gap
+    safe = max(0.0, follow_speed(sim, car, car.speed, gap, foe.speed, braking))
+    ticks = max(1.0, own / max(car.speed, foe.speed, 1.0) / sim.run.dt / 2)
+    return max(safe, min(car.speed + (safe - car.speed) / ticks, stop_speed(sim, car, own - 2)))
+
+
+@kernel()
+def _heads_for(sim: Sim, car: Car, wanted: int, distance: float) -> bool:
+    """Whether its route takes it through the link `wanted`, which is `distance` ahead."""
+    link, step = car.link, step_after(sim, sim.lanes[car.lane], car.step)
+    distance -= sim.lanes[car.lane].length - car.position
+    while link not in (NONE, wanted) and distance > SLACK:
+        lane = sim.lanes[sim.links[link].lane]
+        link, step = link_from(sim, lane, step), step_after(sim, lane, step)
+        distance -= lane.length
+    return link == wanted
+
+
+@kernel(inline=False)
+def _speed_past(sim: Sim, car: Car, noted: Yield, mine: Passage, wanted: int) -> float:
+    """The speed that those who are coming to the link `wanted` leave a vehicle."""
+    other, safe = sim.links[wanted], math.inf
+    zips = state_of(sim, sim.links[noted.link]) == ZIPPER
+    sight = 1.5 * sim.lanes[other.source].limit * (mine.leaves + 2 * _TIME_GAP)
+    sight = noted.distance if zips else min(sight, _FURTHEST)
+    sim.visits[0].lane, sim.visits[0].distance = other.source, 0.0
+    done, count = 0, 1
+    while done < count:
+        number, end = sim.visits[done].lane, sim.visits[done].distance
+        done += 1
+        lane, each = sim.lanes[number], sim.occupancy[number].first
+        while each != NONE:
+            foe = sim.cars[each]
+            distance = end + lane.length - foe.position
+            if distance > sight or (foe.reach <= distance - SLACK and not zips):
+                break  # nor will any that are behind it come
+            if each != car.index and _heads_for(sim, foe, wanted, distance):
+                if zips:
+                    safe = min(safe, _zipper_speed(sim, foe, distance, car, noted.distance))
+                elif foe.reach > distance + SLACK:
+                    if _blocks(sim, foe, other, distance, car, noted, mine):
+                        return noted.wait_speed
+            each = foe.behind
+        if each == NONE and end + lane.length < sight:
+            for k in range(
+                lane.incoming, min(lane.incoming_end, lane.incoming + SEARCHED_LANES - count)
+            ):
+                link = sim.links[sim.incoming[k]]
+                if state_of(sim, link) != RED:
+                    sim.visits[count].lane = link.source
+                    sim.visits[count].distance = end + lane.length
+                    count += 1
+    return safe
+
+
+@kernel()
+def _speed_through(sim: Sim, car: Car, noted: Yield) -> float:
+    link = sim.links[noted.link]
+    state, source = state_of(sim, link), sim.lanes[link.source]
+    entry = state_of(sim, sim.links[source.entry]) if source.internal else state
+    if entry == GREEN:
+        return math.inf
+    if noted.distance > link.visibility and entry < YELLOW:
+        if state == ZIPPER:
+            return math.inf
+        if not car.commanded or car.assists & LIGHTS:
+            return noted.wait_speed
+    if state in (STOP, ALL_STOP) and car.waiting == 0:
+        return noted.wait_speed
+    mine, safe = _passage(sim, car, link, noted.distance, noted.pass_speed), math.inf
+    for k in range(link.foes, link.foes_end):
+        other = sim.links[sim.foes[k]]
+        if safe > noted.wait_speed and state_of(sim, other) != RED:
+            safe = min(safe, _speed_past(sim, car, noted, mine, sim.foes[k]))
+    return safe
+
+
+@kernel(inline=False)
+def give_way(sim: Sim) -> None:
+    """Settle the links that drivers have noted in planning, once all have planned."""
+    for i in range(sim.run.yield_count):  # the speeds stay as planned until all have looked
+        noted = sim.yields[i]
+        car = sim.cars[noted.car]
+        noted.wait_speed = (
+            _speed_through(sim, car, noted) if noted.distance < car.reach else math.inf
+        )
+    for i in range(sim.run.yield_count):
+        noted = sim.yields[i]
+        car, link = sim.cars[noted.car], sim.links[noted.link]
+        kind = sim.types[car.type]
+        if noted.wait_speed == math.inf:
+            needed = min((noted.distance + MARGIN) / sim.run.dt, noted.pass_speed)
+            if car.next_speed + SLACK < needed and noted.can_brake and car.next_speed < car.speed:
+                # It could not get across in one go, so it stays short of the line.
+                stops = max(slowest(sim, kind, car.speed), stop_speed(sim, car, noted.distance))
+                car.next_speed = min(car.next_speed, stops)
+            elif noted.distance <= link.visibility:
+                car.least_speed = needed
+        elif link.light != NONE or noted.distance >= braking_distance(
+            sim, car.speed, kind.emergency
+        ):
+            car.next_speed, car.held = min(car.next_speed, noted.wait_speed), True
+    sim.run.yield_count = 0
