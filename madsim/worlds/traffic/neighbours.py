@@ -82,7 +82,9 @@ def _leader(
             wanted = NONE if onward == NONE else road.steps[onward].edge
             goes_on = wanted != NONE and (wanted != ANY_EDGE or lane.links < lane.links_end)
             reach = max(reach, end if goes_on else sight)
-        if end > min(sight if drops else best_gap, fork) + _LONGEST_VEHICLE:
+        if end > min(sight, fork) + _LONGEST_VEHICLE:
+            continue
+        if end > best_gap + road.layout.longest and not drops:
             continue
         for link in range(lane.links, min(lane.links_end, lane.links + SEARCHED_LANES - count)):
             later, following = road.visits[count], road.lanes[road.links[link].lane]
@@ -131,11 +133,11 @@ def follower_before(
             each = road.occupancy[before].first
             while each != NONE:
                 gap = earlier.distance - road.cars[each].position
-                if gap < 0 and not may_overlap:
-                    gap -= joint  # my tail is beside it, on the lane by which I came
                 if gap >= best_gap:
                     break
-                if _heads_for(road, road.cars[each], edge):
+                if gap < 0 and not may_overlap:
+                    gap -= joint  # my tail is beside it, on the lane by which I came
+                if gap < best_gap and _heads_for(road, road.cars[each], edge):
                     best, best_gap = each, gap
                     break
                 each = road.cars[each].behind

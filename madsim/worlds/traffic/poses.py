@@ -16,7 +16,8 @@ def line_of(points: Iterable[Sequence[float]] | None) -> Array:
 
 def centre_line(shape: Array, length: float) -> Array:
     """A lane's `Point`s, from its shape as x + iy. Its `length` may differ from the shape's."""
-    points, along = np.empty(len(shape), blank(Point).dtype), np.cumsum([0, *abs(np.diff(shape))])
+    points, pieces = np.empty(len(shape), blank(Point).dtype), np.diff(shape)
+    along = np.cumsum([0, *np.hypot(pieces.real, pieces.imag)])  # `abs` rounds otherwise
     points["position"] = along * length / max(along[-1], 1e-9)
     points["x"], points["y"] = shape.real, shape.imag
     return points

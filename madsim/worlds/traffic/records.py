@@ -1,6 +1,10 @@
 """The lanes, routes and vehicles that the kernels of both traffic worlds read."""
 
-from madsim.arrays import kernel
+from collections.abc import Sequence, Sized
+
+import numpy as np
+
+from madsim.arrays import Array, Ints, kernel
 from madsim.worlds.traffic.tables import Record, Table
 
 NONE = -1
@@ -98,6 +102,8 @@ class Visit(Record):
 class Layout(Record):
     stride: int
     """Between two of the frame's columns in memory."""
+    longest: float = 30.0
+    """No vehicle is longer. A search goes on for so far past the nearest leader yet."""
 
 
 class Roadway:
@@ -114,6 +120,21 @@ class Roadway:
     layout: Layout
     signals: Table[float]
     """The frame's table."""
+
+
+def spans(lists: Sequence[Sized]) -> tuple[Ints, Ints]:
+    """Where each begins and ends, once they are joined."""
+    sizes = np.array([len(each) for each in lists], np.int64)
+    return np.cumsum(sizes) - sizes, np.cumsum(sizes)
+
+
+def index_links(lanes: Array, links: Array) -> Ints:
+    """Tell `lanes` their `links`, which are in order of source, and return the table `incoming`."""
+    incoming, every = np.argsort(links["lane"], kind="stable"), np.arange(len(lanes))
+    for field, keys in ("links", links["source"]), ("incoming", links["lane"][incoming]):
+        lanes[field] = np.searchsorted(keys, every)
+        lanes[f"{field}_end"] = np.searchsorted(keys, every, "right")
+    return incoming
 
 
 @kernel()
