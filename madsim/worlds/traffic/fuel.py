@@ -71,18 +71,3 @@ def note_fuel(table: Floats, engines: Ints, models: int) -> None:
             rate = c0 + (c1 + c3 * v * v) * v + p * a + q * max(a, -p / (2 * q)) ** 2
             rate = max(rate, h0 + h1 * v if v <= vc else 0.0) * share * MILLILITRES_PER_GRAM
             rates[row] = rate if (burns[row] != 0) & (engines[row] == engine) else kept
-
-
-@kernel("void(f8[:, :], i8[::1], i8[:])", allocates=False)
-def note_fuel_of(values: Floats, rows: Ints, engines: Ints) -> None:
-    """Write each vehicle's rate on the flat, in ml/s."""
-    for i in range(len(rows)):
-        row = rows[i]
-        values[row, _FUEL] = 0.0
-        if values[row, _BURNS_FUEL]:
-            c0, c1, c3, p0, p1, p2, q0, q1, h0, h1, vc, share = MODELS[engines[i]]
-            v, a = values[row, _SPEED], values[row, _ACCELERATION]
-            p, q = p0 + (p1 + p2 * v) * v, q0 + q1 * max(v, 1e-12)
-            rate = c0 + (c1 + c3 * v * v) * v + p * a + q * max(a, -p / (2 * q)) ** 2
-            least = h0 + h1 * v if v <= vc else 0.0
-            values[row, _FUEL] = max(rate, least) * share * MILLILITRES_PER_GRAM

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import madsim
 from madsim.scenario.loading import load
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fuel import MODELS, note_fuel_of
+from madsim.worlds.traffic.fuel import MODELS, note_fuel
 from support import ring, road, spy
 
 
@@ -16,7 +16,7 @@ def rates(engine, speeds, accelerations):
     values = np.zeros((len(speeds), max(COLUMN.values()) + 1))
     values[:, COLUMN["speed"]], values[:, COLUMN["acceleration"]] = speeds, accelerations
     values[:, COLUMN["burns_fuel"]] = 1
-    note_fuel_of(values, np.arange(len(speeds)), np.full(len(speeds), engine))
+    note_fuel(values.T, np.full(len(speeds), engine), 1 << engine)
     return values[:, COLUMN["fuel"]]
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from madsim.arrays import Floats, Ints
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.sumo.fleet import CLASS, NOWHERE, ONCOMING, Fleet
-from madsim.worlds.traffic.sumo.lanes import COUNT, INDEX, LaneGraph
+from madsim.worlds.traffic.records import NONE
+from madsim.worlds.traffic.sumo.fleet import CLASS, ONCOMING, Fleet
+from madsim.worlds.traffic.sumo.lanes import LaneGraph
 
 _BLOCKERS = {"left": (0b100, 0b110), "right": (0b101, 0b111)}
 """`getNeighbors` modes for the followers and the leaders that block a change."""
@@ -16,14 +17,14 @@ _RIGHT = [COLUMN[f"right_{who}_{x}"] for who in ("leader", "follower") for x in 
 
 def read_classes(vehicle: Any, fleet: Fleet, graph: LaneGraph) -> None:
     """Of the vehicles that are new, or have a new type."""
-    for i in np.flatnonzero(fleet.state[:, CLASS] == NOWHERE).tolist():
+    for i in np.flatnonzero(fleet.state[:, CLASS] == NONE).tolist():
         fleet.state[i, CLASS] = graph.class_bit(vehicle.getVehicleClass(fleet.names[i]))
 
 
 def read_closures(graph: LaneGraph, lanes: Ints) -> None:
     """Of the lanes beside these, which a rerouter may close and open again at any time."""
-    lanes = lanes[lanes != NOWHERE]
-    index, count = graph.table[lanes, INDEX], graph.table[lanes, COUNT]
+    lanes = lanes[lanes != NONE]
+    index, count = graph.lanes["index"][lanes], graph.lanes["count"][lanes]
     graph.read_bans(np.union1d(lanes[index > 0] - 1, lanes[index + 1 < count] + 1))
 
 
@@ -37,7 +38,7 @@ def read_changes(values: Floats, vehicle: Any, fleet: Fleet) -> None:
             for name, lane in zip(fleet.names, there)
         ]
     # On the oncoming lane, SUMO's answer mixes up the two directions.
-    for i in np.flatnonzero(fleet.state[:, ONCOMING] != NOWHERE).tolist():
+    for i in np.flatnonzero(fleet.state[:, ONCOMING] != NONE).tolist():
         own = values[fleet.rows[i]]
         own[COLUMN["can_change_right"]] = _can_return(own, vehicle, fleet.names[i])
 

@@ -10,25 +10,14 @@ import numpy as np
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.frame import NO_DRIVER, Frame
 from madsim.worlds.interface import Setup
-from madsim.worlds.traffic.catalogue import (
-    ACCELERATION_COMMAND,
-    COLUMN,
-    LANE_COMMAND,
-    SPEED_COMMAND,
-)
+from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.drivers import PARAMETERS
 from madsim.worlds.traffic.groups import Assists
+from madsim.worlds.traffic.motion import ask_lanes, ask_speeds
+from madsim.worlds.traffic.records import NONE
 from madsim.worlds.traffic.settings import TrafficSettings
-from madsim.worlds.traffic.sumo.fleet import (
-    ASKED_LANE,
-    ASKED_SPEED,
-    MODE,
-    NEXT_MODE,
-    NOWHERE,
-    Fleet,
-)
+from madsim.worlds.traffic.sumo.fleet import ASKED_LANE, ASKED_SPEED, MODE, NEXT_MODE, Fleet
 
-SPEED, CLIPPED = COLUMN["speed"], COLUMN["speed_clipped"]
 LANE, LANE_COUNT = COLUMN["lane"], COLUMN["lane_count"]
 
 # A mode says who does what for a vehicle: these two bits, and above them its driver plus one.
@@ -36,9 +25,6 @@ _HELD_SPEED, _HELD_LANE, _DRIVER = 1, 2, 4
 _HELD = _HELD_SPEED | _HELD_LANE
 # What `_plan` found to do.
 _NEW_MODES, _LANE_CHANGES, _SOME_SPEEDS, _NOT_ALL_SPEEDS = 1, 2, 4, 8
-
-_ROUNDING = 1e-5
-"""In m/s: more than a float32 command is off by."""
 
 SUMO_SPEED_MODE, SUMO_LANE_MODE = 0b11111, 0b01_10_01_01_01_01
 _REASONS = {"cooperative": 0b11 << 2, "speed_gain": 0b11 << 4, "keep_right": 0b11 << 6}
@@ -84,8 +70,9 @@ class Controls:
         frame, fleet = self.frame, self.fleet
         state = fleet.state
         work = _plan(
-            frame.values, frame.commands, frame.drivers, fleet.rows, state, self.bounds, fleet.asked
-        )
+            frame.table, frame.command_table, frame.drivers, fleet.rows, state, self.bounds,
+            fleet.asked,
+        )  # fmt: skip
         if work & _NEW_MODES:
             for i in np.flatnonzero(state[:, NEXT_MODE] != state[:, MODE]).tolist():
                 self._set_mode(fleet.names[i], state.item(i, MODE), state.item(i, NEXT_MODE))
@@ -115,7 +102,7 @@ class Controls:
     def _set_mode(self, name: str, before: int, mode: int) -> None:
         """A vehicle that nobody has taken over gets no call, so that it runs as in plain SUMO."""
         vehicle, assists = self.vehicle, self.assists[self.group_of(name)]
-        before = 0 if before == NOWHERE else before
+        before = 0 if before == NONE else before
         if mode & _HELD and not before & _HELD:
             self.on_takeover()
             # Between its decisions SUMO would apply no assist.
@@ -152,36 +139,26 @@ class Controls:
         return SUMO_LANE_MODE & ~sum(never)
 
 
-@kernel(
-    "i8(f8[:, :], f8[:, :], i8[::1], i8[::1], i8[:, ::1], f8[::1], f8[:, ::1])", allocates=False
-)
+@kernel("i8(f8[:, ::1], f8[:, ::1], i8[::1], i8[::1], i8[:, ::1], f8[::1], f8[:, ::1])")
 def _plan(
-    values: Floats, commands: Floats, drivers: Ints, rows: Ints, state: Ints, bounds: Floats,
+    table: Floats, commands: Floats, drivers: Ints, rows: Ints, state: Ints, bounds: Floats,
     asked: Floats,
 ) -> int:  # fmt: skip
     """Fill `asked` and the next mode for each vehicle, and say which calls are due."""
-    acceleration, deceleration, top, dt = bounds[0], bounds[1], bounds[2], bounds[3]
+    moving, by_row = np.zeros(len(drivers), np.bool_), np.empty((2, len(drivers)))
+    for row in rows:
+        moving[row] = True
+    ask_speeds(table, commands, moving, bounds, by_row[ASKED_SPEED])
+    ask_lanes(commands, drivers, by_row[ASKED_SPEED], by_row[ASKED_LANE])
     work = 0
     for i in range(len(rows)):
         row = rows[i]
-        now, speed, change = (
-            values[row, SPEED],
-            commands[row, SPEED_COMMAND],
-            commands[row, LANE_COMMAND],
-        )
-        if math.isnan(speed):
-            speed = now + commands[row, ACCELERATION_COMMAND] * dt
-        held, wanted = not math.isnan(speed), speed
-        if held:  # a negative speed would hand the vehicle back to SUMO
-            speed = max(min(speed, now + acceleration * dt, top), now - deceleration * dt, 0.0)
-            if math.isnan(change) and drivers[row] == NO_DRIVER:
-                change = 0.0
-        values[row, CLIPPED] = held and abs(speed - max(wanted, 0.0)) > _ROUNDING
+        speed, change = by_row[ASKED_SPEED, row], by_row[ASKED_LANE, row]
+        asked[i, ASKED_SPEED], asked[i, ASKED_LANE] = speed, change
+        held = not math.isnan(speed)
         work |= _SOME_SPEEDS if held else _NOT_ALL_SPEEDS
         if abs(change) > 0:
             work |= _LANE_CHANGES
-        asked[i, ASKED_SPEED] = speed
-        asked[i, ASKED_LANE] = -1.0 if change == 2 else change
         state[i, NEXT_MODE] = (
             held * _HELD_SPEED
             + (not math.isnan(change)) * _HELD_LANE

@@ -7,29 +7,16 @@ import numpy as np
 from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.frame import ENTERED, TIME
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.fuel import NO_ENGINE
-from madsim.worlds.traffic.sumo.fleet import (
-    ASKED_LANE,
-    ASKED_SPEED,
-    CLASS,
-    ENGINE,
-    LANE,
-    NOWHERE,
-)
-from madsim.worlds.traffic.sumo.lanes import (
-    BANNED,
-    COUNT,
-    EDGE,
-    INDEX,
-    LENGTH,
-    LIMIT,
-    NEXT,
-    NEXT_END,
-    OFFSET,
-)
+from madsim.worlds.traffic.fuel import NO_ENGINE, note_fuel
+from madsim.worlds.traffic.motion import note_speeds
+from madsim.worlds.traffic.records import NONE
+from madsim.worlds.traffic.sumo.fleet import ASKED_LANE, ASKED_SPEED, CLASS, ENGINE, LANE
+from madsim.worlds.traffic.sumo.road import Road, open_road
 
 INVALID = -1e9
 """SUMO gives -2^30 for a vehicle that is off the road."""
+_PASSED_LANES = 64
+"""Bounds the search for the way that a vehicle has come in one tick."""
 
 SPEED = COLUMN["speed"]
 ACCELERATION = COLUMN["acceleration"]
@@ -38,6 +25,7 @@ MEAN_SPEED = COLUMN["mean_speed"]
 TRIP_TIME = COLUMN["trip_time"]
 ON_ROAD = COLUMN["on_road"]
 TELEPORTED = COLUMN["teleported"]
+FUEL = COLUMN["fuel"]
 BURNS_FUEL = COLUMN["burns_fuel"]
 SPEED_OVERRIDDEN = COLUMN["speed_overridden"]
 SHORTFALL = COLUMN["speed_shortfall"]
@@ -60,11 +48,13 @@ def store(values: Floats, rows: Ints, column: int, readings: Floats) -> None:
             values[rows[i], column] = readings[i]
 
 
-@kernel("b1(f8[:, :], i8[::1], f8[::1], i8[:, ::1], f8[:, ::1], f8, f8)", allocates=False)
+@kernel("b1(f8[:, ::1], i8[::1], f8[::1], i8[:, ::1], f8[:, ::1], f8, f8)")
 def note_motion(
-    values: Floats, rows: Ints, speeds: Floats, state: Ints, asked: Floats, time: float, dt: float
+    table: Floats, rows: Ints, speeds: Floats, state: Ints, asked: Floats, time: float, dt: float
 ) -> bool:
     """Returns whether any vehicle can have driven into another lane."""
+    values, by_row = table.T, np.full((2, table.shape[1]), np.nan)
+    new_speeds, asked_speeds = by_row[0], by_row[1]
     total, moving, may_turn = 0.0, 0, False
     for i in range(len(rows)):
         row, on_road = rows[i], speeds[i] > INVALID
@@ -72,73 +62,81 @@ def note_motion(
         drove &= not values[row, TELEPORTED]  # a teleport can begin and end within a tick
         reach = max(speeds[i], values[row, SPEED]) * dt + 0.1
         may_turn |= not drove or values[row, LANE_COUNT] > 1 or reach >= values[row, LANE_END]
-        acceleration = (speeds[i] - values[row, SPEED]) / dt if drove else 0.0
-        values[row, JERK] = (acceleration - values[row, ACCELERATION]) / dt if drove else 0.0
-        values[row, ACCELERATION] = acceleration
-        short = asked[i, ASKED_SPEED] - speeds[i] if drove else 0.0  # NaN if nothing was asked
-        values[row, SPEED_OVERRIDDEN] = abs(short) > 1e-6
-        values[row, SHORTFALL] = short if short > 1e-6 else 0.0
+        if drove:
+            new_speeds[row], asked_speeds[row] = speeds[i], asked[i, ASKED_SPEED]
+        else:
+            values[row, SPEED] = speeds[i] if on_road else values[row, SPEED]
+            for column in ACCELERATION, JERK, SPEED_OVERRIDDEN, SHORTFALL:
+                values[row, column] = 0.0
         values[row, ON_ROAD], values[row, TIME] = on_road, time
         values[row, BURNS_FUEL] = on_road and state[i, ENGINE] != NO_ENGINE
         if not values[row, ENTERED]:
             values[row, TRIP_TIME] += dt
         if on_road:
-            values[row, SPEED] = speeds[i]
             total += speeds[i]
             moving += 1
+    note_speeds(table, new_speeds, asked_speeds, dt)
     for row in rows:
         values[row, MEAN_SPEED] = total / max(moving, 1)
     return may_turn
 
 
-@kernel("i8(i8, i8, i8[:, ::1], i8[::1])")
-def _sideways(before: int, now: int, table: Ints, links: Ints) -> int:
+@kernel("void(f8[:, ::1], i8[::1], i8[:, ::1])")
+def note_smooth_fuel(table: Floats, rows: Ints, state: Ints) -> None:
+    engines, models = np.full(table.shape[1], NO_ENGINE), 0
+    for i in range(len(rows)):
+        table[FUEL, rows[i]], engines[rows[i]] = 0.0, state[i, ENGINE]
+        if state[i, ENGINE] != NO_ENGINE:
+            models |= 1 << state[i, ENGINE]
+    note_fuel(table, engines, models)
+
+
+@kernel()
+def _sideways(road: Road, before: int, now: int) -> int:
     """The change of lane between two ticks, in which the vehicle may also have passed junctions."""
-    if table[before, EDGE] == table[now, EDGE]:
-        return int(np.sign(now - before))
-    reached = np.empty(64, np.int64)
-    reached[0], done, count, shift = before, 0, 1, 0
+    road.visits[0].lane, done, count, shift = before, 0, 1, 0
     while done < count:
-        lane = reached[done]
+        number = road.visits[done].lane
+        lane = road.lanes[number]
         done += 1
-        if lane == now:
+        if number == now:
             return 0
-        if table[lane, EDGE] == table[now, EDGE]:
-            shift = int(np.sign(now - lane))
+        if lane.edge == road.lanes[now].edge:
+            shift = 1 if now > number else -1
             continue
-        for link in range(table[lane, NEXT], table[lane, NEXT_END]):
-            if count < len(reached):
-                reached[count] = links[link]
-                count += 1
+        for link in range(lane.links, min(lane.links_end, lane.links + _PASSED_LANES - count)):
+            road.visits[count].lane = road.links[link].lane
+            count += 1
     return shift
 
 
 @kernel(
-    "void(f8[:, :], i8[::1], i8[:], f8[::1], i8[:, ::1], f8[:, ::1], f8[::1],"
-    " i8[:, ::1], f8[:, ::1], i8[::1])",
+    "void(f8[:, :], i8[::1], i8[::1], i8[:], f8[::1], i8[:, ::1], f8[:, ::1], f8[::1])",
     allocates=False,
 )
 def note_lanes(
-    values: Floats, rows: Ints, lanes: Ints, positions: Floats, state: Ints, asked: Floats,
-    places: Floats, table: Ints, measures: Floats, links: Ints,
+    values: Floats, addresses: Ints, rows: Ints, lanes: Ints, positions: Floats, state: Ints,
+    asked: Floats, places: Floats,
 ) -> None:  # fmt: skip
+    road = open_road(addresses)
     for i in range(len(rows)):
-        row, lane, before = rows[i], lanes[i], state[i, LANE]
-        state[i, LANE] = lane
+        row, number, before = rows[i], lanes[i], state[i, LANE]
+        state[i, LANE] = number
         values[row, CHANGE] = values[row, LANE_OVERRIDDEN] = 0
-        if lane == NOWHERE:
+        if number == NONE:
             values[row, HAS_LEFT] = values[row, HAS_RIGHT] = 0
-            places[i] = NOWHERE
+            places[i] = NONE
             continue
-        if before != NOWHERE and before != lane and not values[row, TELEPORTED]:
-            values[row, CHANGE] = _sideways(before, lane, table, links)
+        if before != NONE and before != number and not values[row, TELEPORTED]:
+            values[row, CHANGE] = _sideways(road, before, number)
         if not math.isnan(asked[i, ASKED_LANE]):
             values[row, LANE_OVERRIDDEN] = values[row, CHANGE] != asked[i, ASKED_LANE]
-        index, count, own_class = table[lane, INDEX], table[lane, COUNT], max(state[i, CLASS], 0)
+        lane, own_class = road.lanes[number], max(state[i, CLASS], 0)
+        index, count = lane.index, lane.count
         values[row, LANE_INDEX], values[row, LANE_COUNT] = index, count
         values[row, POSITION] = max(positions[i], 0.0)
-        places[i] = measures[lane, OFFSET] + values[row, POSITION]
-        values[row, LANE_END] = max(measures[lane, LENGTH] - positions[i], 0.0)
-        values[row, SPEED_LIMIT] = measures[lane, LIMIT]
-        values[row, HAS_LEFT] = index + 1 < count and not table[lane + 1, BANNED] & own_class
-        values[row, HAS_RIGHT] = index > 0 and not table[lane - 1, BANNED] & own_class
+        places[i] = lane.offset + values[row, POSITION]
+        values[row, LANE_END] = max(lane.length - positions[i], 0.0)
+        values[row, SPEED_LIMIT] = lane.limit
+        values[row, HAS_LEFT] = index + 1 < count and not road.lanes[number + 1].banned & own_class
+        values[row, HAS_RIGHT] = index > 0 and not road.lanes[number - 1].banned & own_class

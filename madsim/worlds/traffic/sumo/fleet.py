@@ -6,15 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from madsim.arrays import Array, Flags, Floats, Ints
-
-ROUTE_AHEAD = 24
-"""How many edges of each route are known to the search for neighbours."""
-
-NOWHERE = -1
+from madsim.worlds.traffic.neighbours import ROUTE_AHEAD
+from madsim.worlds.traffic.records import NONE
 
 # The columns of `Fleet.state`. ONCOMING is the lane of a vehicle that overtakes against the
 # traffic, ROUTED_ON the edge on which its route was last read, and CAME_FROM the edge before its
 # last junction. The two ids are hashes. MAY_PARK is 0 while a vehicle is known to be on a lane.
+# From ROUTE on come the edges ahead, with NONE past the last.
 LANE, ONCOMING, ROUTED_ON, CAME_FROM, ROUTE_ID, TYPE_ID, CLASS, ENGINE = range(8)
 MAY_PARK, MODE, NEXT_MODE, ROUTE = range(8, 12)
 # The columns of `Fleet.asked`.
@@ -36,9 +34,9 @@ class Fleet:
         """Drop the vehicles at the ascending indices `left`, and append the roster's newcomers."""
         self.names = list(row_of)
         self.rows = np.fromiter(row_of.values(), np.int64, len(row_of))
-        self.state = self._resized(self.state, left, NOWHERE)
+        self.state = self._resized(self.state, left, NONE)
         self.asked = self._resized(self.asked, left, np.nan)
-        self.places = self._resized(self.places, left, NOWHERE)
+        self.places = self._resized(self.places, left, NONE)
 
     def changed(self, column: int, id_of: Callable[[str], str]) -> Flags:
         """Which vehicles have another id, such as that of their route, than when last asked."""

@@ -7,18 +7,10 @@ import numpy as np
 from madsim.arrays import Flags, Floats, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.catalogue import COLUMN
-from madsim.worlds.traffic.sumo.fleet import (
-    CAME_FROM,
-    NOWHERE,
-    ONCOMING,
-    ROUTE,
-    ROUTE_AHEAD,
-    ROUTE_ID,
-    ROUTED_ON,
-    Fleet,
-)
-from madsim.worlds.traffic.sumo.lanes import EDGE, INTERNAL, TOWARD, LaneGraph
-from madsim.worlds.traffic.sumo.neighbours import ROUTE_END
+from madsim.worlds.traffic.neighbours import ROUTE_AHEAD
+from madsim.worlds.traffic.records import NONE
+from madsim.worlds.traffic.sumo.fleet import CAME_FROM, ONCOMING, ROUTE, ROUTE_ID, ROUTED_ON, Fleet
+from madsim.worlds.traffic.sumo.lanes import LaneGraph
 
 _TURN = slice(COLUMN["turn"], COLUMN["turn"] + 3)
 _ONE_HOT = np.eye(3)
@@ -41,17 +33,17 @@ def read_routes(
     due: Flags | bool,
 ) -> None:  # fmt: skip
     """Read the routes of those on a new edge, overtaking or `due`. `lanes` are SUMO's own."""
-    edges, numbers = graph.table[lanes, EDGE], graph.edge_number
-    stale = (edges != fleet.state[:, ROUTED_ON]) | (fleet.state[:, ONCOMING] != NOWHERE) | due
-    for i in np.flatnonzero(stale & (lanes != NOWHERE)).tolist():
+    edges, numbers = graph.lanes["edge"][lanes], graph.edge_number
+    stale = (edges != fleet.state[:, ROUTED_ON]) | (fleet.state[:, ONCOMING] != NONE) | due
+    for i in np.flatnonzero(stale & (lanes != NONE)).tolist():
         name, state, lane = fleet.names[i], fleet.state[i], lanes[i]
         at, route = vehicle.getRouteIndex(name), vehicle.getRoute(name)
         here, *ahead = map(numbers.__getitem__, route[at : at + ROUTE_AHEAD + 1])
-        inside = graph.table[lane, INTERNAL]
+        inside = graph.lanes["internal"][lane]
         state[ROUTED_ON] = edges[i]
-        state[CAME_FROM] = here if inside else numbers[route[at - 1]] if at else NOWHERE
-        state[ROUTE:] = ahead + [ROUTE_END] * (ROUTE_AHEAD - len(ahead))
+        state[CAME_FROM] = here if inside else numbers[route[at - 1]] if at else NONE
+        state[ROUTE:] = ahead + [NONE] * (ROUTE_AHEAD - len(ahead))
         if (turn := graph.turns.get((here, state[ROUTE]))) is not None:
             values[fleet.rows[i], _TURN] = _ONE_HOT[turn]
-        on_route = graph.table[lane, TOWARD] == (state[ROUTE] if inside else here)
-        state[ONCOMING] = NOWHERE if on_route else graph.oncoming(lane, here, state[ROUTE])
+        on_route = graph.lanes["toward"][lane] == (state[ROUTE] if inside else here)
+        state[ONCOMING] = NONE if on_route else graph.oncoming(lane, here, state[ROUTE])

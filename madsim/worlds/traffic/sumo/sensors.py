@@ -10,28 +10,23 @@ import numpy as np
 from madsim.arrays import Floats, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.catalogue import COLUMN, LANES
-from madsim.worlds.traffic.fuel import engine_of, note_fuel_of
+from madsim.worlds.traffic.fuel import engine_of
+from madsim.worlds.traffic.neighbours import DROP, FOLLOWER, LEADER, PLATE
+from madsim.worlds.traffic.records import NONE
 from madsim.worlds.traffic.settings import TrafficSettings
 from madsim.worlds.traffic.sumo.changes import read_changes, read_classes, read_closures
 from madsim.worlds.traffic.sumo.connection import Connection
-from madsim.worlds.traffic.sumo.derived import INVALID, note_lanes, note_motion, store
-from madsim.worlds.traffic.sumo.fleet import (
-    CLASS,
-    ENGINE,
-    LANE,
-    MAY_PARK,
-    NOWHERE,
-    ONCOMING,
-    TYPE_ID,
-    Fleet,
+from madsim.worlds.traffic.sumo.derived import (
+    INVALID,
+    note_lanes,
+    note_motion,
+    note_smooth_fuel,
+    store,
 )
-from madsim.worlds.traffic.sumo.lanes import (
-    LENGTH,
-    LIMIT,
-    LaneGraph,
-)
-from madsim.worlds.traffic.sumo.neighbours import find_neighbours
-from madsim.worlds.traffic.sumo.poses import centre_lines, place
+from madsim.worlds.traffic.sumo.fleet import CLASS, ENGINE, LANE, MAY_PARK, ONCOMING, TYPE_ID, Fleet
+from madsim.worlds.traffic.sumo.lanes import LaneGraph
+from madsim.worlds.traffic.sumo.poses import place
+from madsim.worlds.traffic.sumo.road import RoadTables, find_neighbours
 from madsim.worlds.traffic.sumo.routes import may_have_changed, read_routes
 
 PETROL = 742
@@ -67,15 +62,14 @@ class Sensors:
         self.frame = frame
         self._needs: set[str] = set()
         self._readers: list[Callable[[], None]] = []
-        self._graph: LaneGraph | None = None
-        self._centre_lines: tuple[Ints, Floats] | None = None
+        self._road: RoadTables | None = None
         self._mapped: object = None
         self._started = False
 
     def start(self, sumo: Connection, fleet: Fleet, spec: TrafficSettings) -> None:
         self.sumo, self.vehicle, self.fleet, self.spec = sumo, sumo.vehicle, fleet, spec
         if not spec.plain or spec.network != self._mapped:  # files may have changed
-            self._graph, self._centre_lines, self._mapped = None, None, spec.plain and spec.network
+            self._road, self._mapped = None, spec.plain and spec.network
         self._started, self._plain = True, spec.plain
         self._rerouters = sumo.rerouter.getIDCount()
         self._calibrators = sumo.calibrator.getIDCount()
@@ -99,7 +93,7 @@ class Sensors:
             for reader in self._readers:
                 if reader != self._lanes or reader not in before:  # it compares two ticks
                     reader()
-            if signal == "turn" and not self.graph.routes_matter:  # so none were read
+            if signal == "turn" and not self.road.graph.routes_matter:  # so none were read
                 self._routes(self.fleet.state[:, LANE])
             self.frame.values[:, columns] = kept
 
@@ -112,7 +106,7 @@ class Sensors:
             self._note_parking()
         speeds = self._each(self.vehicle.getSpeed)
         may_turn = note_motion(
-            self.frame.values, fleet.rows, speeds, fleet.state, fleet.asked, time, dt
+            self.frame.table, fleet.rows, speeds, fleet.state, fleet.asked, time, dt
         )
         self._same_lanes = self._orderly and not may_turn
         for reader in self._readers:
@@ -124,7 +118,7 @@ class Sensors:
         values = self.frame.values[self.fleet.rows[i]]
         values[COLUMN["length"]] = vehicle.getLength(name)
         values[COLUMN["width"]] = vehicle.getWidth(name)
-        self.fleet.state[i, CLASS] = NOWHERE
+        self.fleet.state[i, CLASS] = NONE
         self.fleet.state[i, ENGINE] = engine_of(
             vehicle.getVehicleClass(name),
             vehicle.getEmissionClass(name),
@@ -132,10 +126,10 @@ class Sensors:
         )
 
     @property
-    def graph(self) -> LaneGraph:
-        if self._graph is None:
-            self._graph = LaneGraph(self.sumo.lane, with_oncoming=not self.spec.plain)
-        return self._graph
+    def road(self) -> RoadTables:
+        if self._road is None:
+            self._road = RoadTables(self.frame, LaneGraph(self.sumo.lane, self._plain))
+        return self._road
 
     def _choose_readers(self) -> None:
         by_lanes = self._orderly and "position" in self._needs
@@ -174,7 +168,7 @@ class Sensors:
     def _smooth_fuel(self) -> None:
         """A parked vehicle has its engine off."""
         values, fleet = self.frame.values, self.fleet
-        note_fuel_of(values, fleet.rows, fleet.state[:, ENGINE])
+        note_smooth_fuel(self.frame.table, fleet.rows, fleet.state)
         if self._plain:
             return
         halting = values[:, COLUMN["speed"]][fleet.rows] <= HALTING
@@ -202,8 +196,7 @@ class Sensors:
 
     def _poses(self) -> None:
         values, fleet = self.frame.values, self.fleet
-        lines = self._centre_lines = self._centre_lines or centre_lines(self.sumo.lane, self.graph)
-        if place(values, fleet.rows, fleet.state, *lines):
+        if place(self.road.addresses(), fleet.rows, fleet.state):
             headings = values[:, COLUMN["heading"]]
             for i in np.isnan(headings[fleet.rows]).nonzero()[0].tolist():
                 headings[fleet.rows[i]] = _heading_of(self.vehicle.getAngle(fleet.names[i]))
@@ -225,7 +218,8 @@ class Sensors:
         self._store("light", table[:, 1].copy())
 
     def _lanes(self) -> None:
-        fleet, graph = self.fleet, self.graph
+        fleet, road = self.fleet, self.road
+        graph = road.graph
         if self._same_lanes:
             lanes = fleet.state[:, LANE]
         else:
@@ -238,39 +232,38 @@ class Sensors:
             read_closures(graph, lanes)
         if not self._plain:
             read_classes(self.vehicle, fleet, graph)
-            overtaking = (fleet.state[:, ONCOMING] != NOWHERE) & (lanes != NOWHERE)
+            overtaking = (fleet.state[:, ONCOMING] != NONE) & (lanes != NONE)
             lanes = np.where(overtaking, fleet.state[:, ONCOMING], lanes)
-            positions = np.where(overtaking, graph.measures[lanes, LENGTH] - positions, positions)
+            positions = np.where(overtaking, graph.lanes["length"][lanes] - positions, positions)
         note_lanes(
-            self.frame.values, fleet.rows, lanes, positions, fleet.state, fleet.asked, fleet.places,
-            graph.table, graph.measures, graph.links,
+            self.frame.values, road.addresses(), fleet.rows, lanes, positions, fleet.state,
+            fleet.asked, fleet.places,
         )  # fmt: skip
 
     def _routes(self, lanes: Ints) -> None:
         due = not self._orderly and may_have_changed(self.frame, self.vehicle, self.fleet)
-        read_routes(self.frame.values, self.vehicle, self.fleet, self.graph, lanes, due)
+        read_routes(self.frame.values, self.vehicle, self.fleet, self.road.graph, lanes, due)
 
     def _limits(self) -> None:
         """Signs in a user's network can change a limit at any time."""
-        graph, lanes = self.graph, self.fleet.state[:, LANE]
-        occupied = np.unique(lanes[lanes != NOWHERE]).tolist()
-        graph.measures[occupied, LIMIT] = [
+        graph, lanes = self.road.graph, self.fleet.state[:, LANE]
+        occupied = np.unique(lanes[lanes != NONE]).tolist()
+        graph.lanes["limit"][occupied] = [
             self.sumo.lane.getMaxSpeed(graph.names[i]) for i in occupied
         ]
         self._store(
-            "speed_limit", np.where(lanes == NOWHERE, 2 * INVALID, graph.measures[lanes, LIMIT])
+            "speed_limit", np.where(lanes == NONE, 2 * INVALID, graph.lanes["limit"][lanes])
         )
 
     def _neighbours(self) -> None:
-        fleet, graph = self.fleet, self.graph
+        fleet, wanted = self.fleet, LEADER | FOLLOWER | PLATE | DROP * ("drops" in self._needs)
         find_neighbours(
-            self.frame.values, fleet.rows, fleet.state, fleet.places,
-            fleet.places.argsort(kind="stable"), graph.table, graph.measures, graph.links,
-            self.spec.sight, "sides" in self._needs, "drops" in self._needs,
+            self.road.addresses(), fleet.rows, fleet.state, fleet.places.argsort(kind="stable"),
+            self.spec.sight, wanted, "sides" in self._needs,
         )  # fmt: skip
 
     def _changes(self) -> None:
-        if (self.fleet.state[:, ONCOMING] != NOWHERE).any():
+        if (self.fleet.state[:, ONCOMING] != NONE).any():
             self.watch("right_leader_gap")
         read_changes(self.frame.values, self.vehicle, self.fleet)
 

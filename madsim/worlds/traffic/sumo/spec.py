@@ -1,6 +1,5 @@
 """The world `sumo` as scenarios name it."""
 
-
 from madsim.worlds.frame import Frame
 from madsim.worlds.interface import World
 from madsim.worlds.traffic.spec import RoadTraffic
