@@ -13,6 +13,7 @@ from pathlib import Path
 
 PARTS = {
     "traffic": "ring scale resets help messages city",
+    "twin": "speed single cores scale memory training",
     "step_loop": "ring compile",
     "server": "step soak",
     "soccer": "hfo vmas released drawn runs cores memory",

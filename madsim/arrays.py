@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -49,6 +51,14 @@ def clipped(value: float, low: float, high: float) -> float:
     return value if value < high else high
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """For intrinsics: have the processor load an address's line of the cache, without waiting."""
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    given = address, *map(cgutils.int32_t, (1, 3, 1))  # to write, and keep, data
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+
+
 @lru_cache(maxsize=64)
 def counting(size: int) -> Ints:
     """0 up to `size`, shared by all who ask, so not to be changed."""
@@ -56,6 +66,8 @@ def counting(size: int) -> Ints:
 
 
 def padded(array: Array, rows: int, fill: Any = 0) -> Array:
-    """`array` lengthened to `rows` rows."""
+    """`array` lengthened to `rows` rows, or itself if it has as many."""
+    if len(array) == rows:
+        return array
     extra = np.full((rows - len(array), *array.shape[1:]), fill, array.dtype)
     return np.concatenate([array, extra])

@@ -148,9 +148,7 @@ class EnvCore:
 
     def state_of(self, copies: Ints) -> Array:
         simulation, live = self.simulation, self.live[copies]
-        if not simulation.watched.issuperset(simulation.plan.state):
-            for name in simulation.plan.state:
-                simulation.watch(name)
+        simulation.refresh(simulation.plan.state, live)
         states, first = np.zeros((len(copies), *self.state_space.shape), np.float32), 0
         for name, slots in self._state_slots.items():
             group = simulation.groups[name]

@@ -201,7 +201,8 @@ class VectorEnv:
 
     def _open(self) -> None:
         scenario = self.scenario
-        spares = bool(scenario.longest_warmup) and 2 * self.copies <= scenario.plan.world.max_copies
+        spares = bool(scenario.longest_warmup) and not scenario.has_one_length
+        spares &= 2 * self.copies <= scenario.plan.world.max_copies
         require_memory(scenario, self.copies * (1 + spares), self._shares)
         with ExitStack() as opened:
 

@@ -61,6 +61,13 @@ class Scenario:
             name: groups[name].max_agents if n is None else n for name, n in self.counts.items()
         }
 
+    @property
+    def has_one_length(self) -> bool:
+        """Whether all episodes last alike, so that copies which start together end together."""
+        lengths = {(plan.warmup, plan.steps) for plan in self.plans}
+        early = any(plan.end or plan.world.ends_episodes() for plan in self.plans)
+        return len(lengths) == 1 and bool(self.plan.steps) and not early
+
     def capacity(self, group: str) -> int:
         """A group's slots in a fixed roster."""
         count = self.counts[group]

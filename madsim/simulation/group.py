@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints
+from madsim.arrays import Floats, Ints, kernel
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.agents import Agents
 from madsim.simulation.commands import Commands
@@ -120,8 +120,8 @@ class Group(Agents):
     def account(self) -> None:
         """Sum the tick just made, and seat whoever has entered in it."""
         if self.stats.record():
-            rows = self._flagged(ENTERED)
-            self.seats.vacate(self._flagged(LEFT))
+            rows, gone = _moved(self.frame.table, self.offset, self.size, self.episodes.phases)
+            self.seats.vacate(gone)
             if len(rows):
                 self.state.clear_rows(rows)
                 self._enter(rows)
@@ -172,11 +172,6 @@ class Group(Agents):
     def _states(self) -> tuple[State, State]:
         return self.state, self.stats.state
 
-    def _flagged(self, flag: int) -> Ints:
-        """The rows that have this flag, in the copies that have made the last tick."""
-        (rows,) = (self.values[:, flag] > 0).nonzero()
-        return rows[self.episodes.phases[rows % self.copies] != PAUSED]
-
     def _living(self, copies: Ints) -> Ints:
         rows = self.rows_of(copies)
         return rows[self.values[rows, ALIVE] > 0]
@@ -185,3 +180,16 @@ class Group(Agents):
         self.key(rows)
         self.entries += np.bincount(rows % self.copies, minlength=self.copies)
         self.distortions.enter(rows)
+
+
+@kernel("UniTuple(i8[::1], 2)(f8[:, ::1], i8, i8, i8[::1])")
+def _moved(table: Floats, offset: int, size: int, phases: Ints) -> tuple[Ints, Ints]:
+    """A group's rows that have entered, and those that have left, in the copies' last tick."""
+    entered, left = table[ENTERED, offset:], table[LEFT, offset:]
+    new, gone = np.empty(size, np.int64), np.empty(size, np.int64)
+    news = gones = 0
+    for row in range(size):
+        if entered[row] + left[row] > 0 and phases[row % len(phases)] != PAUSED:
+            new[news] = gone[gones] = row
+            news, gones = news + (entered[row] > 0), gones + (left[row] > 0)
+    return new[:news], gone[:gones]

@@ -1,7 +1,7 @@
 """The step loop that the command line, every env and the server drive."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -105,6 +105,13 @@ class Simulation:
             for group in self.groups.values():
                 group.perceive()
         return self.frame.columns[signal]
+
+    def refresh(self, signals: Sequence[str], copies: Ints) -> None:
+        """Have these signals right in these copies now. Not every world must then watch them."""
+        stale = [name for name in signals if name not in self.watched]
+        if stale and not self.world.report(stale, copies):
+            for name in stale:
+                self.watch(name)
 
     def reset(self, seed: int | None = None) -> None:
         """Start each copy's next episode, or its first of a seed, and run the warm-ups."""

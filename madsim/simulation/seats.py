@@ -62,6 +62,8 @@ class Seats:
                 self._named[int(agent[2])] = len(self._draws)
                 self._draws.append(SeatDraw(scenario, "seats", who))
         self._alike = not (self._named or any(draw.choices for draw in self._draws))
+        self._alike_codes = np.array([self._code(playing, 0, 0, 0) for playing in (False, True)])
+        """The seat of a warm-up and that of an episode, where all agents have the same."""
         self._seats: dict[int, Seat] = {}
         self._drivers = _NO_ROWS
         agents.state.add("seat", VACANT)
@@ -89,17 +91,19 @@ class Seats:
         By default each agent's copy tells which.
         """
         agents, self.unsettled = self.agents, True
-        if self._alike and playing is not None:
-            codes: Any = self._code(playing, 0, 0, 0)
-            self._seat(codes)
-        else:
-            episodes, copies = agents.episodes, rows % agents.copies
+        episodes, copies = agents.episodes, rows % agents.copies
+        if playing is None:
             begun = (episodes.stages[copies] == PLAYING) | (episodes.ticks[copies] > 0)  # or ended
+        else:
+            begun = np.full(len(rows), playing)
+        if self._alike:
+            codes = self._alike_codes[begun.view(np.int8)]
+        else:
             serials = agents.values[rows, SERIAL].astype(np.int64)
             each = (array.tolist() for array in (begun, serials, *agents.seeds_of(rows)))
-            codes = list(map(self._code, *each))
-            for code in sorted(set(codes)):
-                self._seat(code)
+            codes = np.array(list(map(self._code, *each)), np.int64)
+        for code in sorted(set(codes.tolist())):
+            self._seat(code)
         agents.state["seat"][rows], agents.state["started"][rows] = codes, False
 
     def vacate(self, rows: Ints) -> None:
@@ -127,7 +131,7 @@ class Seats:
             if len(seat.followed):
                 self._start(seat)
             if seat.driver and len(seat.played):
-                drivers[seat.played] = self._drivers[seat.played]
+                _copy_rows(self._drivers, seat.played, drivers)
         self.acting = [seat for seat in self._seats.values() if seat.runners and len(seat.followed)]
 
     def reseed(self, rows: Ints) -> None:
@@ -166,9 +170,7 @@ class Seats:
 
     def _start(self, seat: Seat) -> None:
         """Just before their first tick there, so that agents that callers take cost nothing."""
-        started = self.agents.state["started"]
-        if len(rows := seat.followed[~started[seat.followed]]):
-            started[rows] = True
+        if len(rows := _newly_started(self.agents.state["started"], seat.followed)):
             self._give_drivers(seat, rows)
             for runner in seat.runners:
                 runner.start(rows)
@@ -200,3 +202,20 @@ def _rows_where(
             rows[count] = row
             count += np.uint64(chosen & active[copy])
     return rows[:count]
+
+
+@kernel("i8[::1](b1[::1], i8[::1])")
+def _newly_started(started: Flags, rows: Ints) -> Ints:
+    """Mark `rows` as started, and return those that were not."""
+    new, count = np.empty(len(rows), np.int64), 0
+    for row in rows:
+        if not started[np.uint64(row)]:
+            started[row], new[count] = True, row
+            count += 1
+    return new[:count]
+
+
+@kernel("void(i8[::1], i8[::1], i8[::1])", allocates=False)
+def _copy_rows(source: Ints, rows: Ints, target: Ints) -> None:
+    for row in rows:
+        target[np.uint64(row)] = source[np.uint64(row)]

@@ -18,6 +18,8 @@ from madsim.worlds.frame import ALIVE, ENTERED, LEFT, SERIAL
 _EMPTY = np.array([0.0, 0.0, 0.0, math.inf, -math.inf])
 """The fields of a `Summary` of nothing."""
 _ALWAYS = -1
+_RARE = 32
+"""A flag that fewer than one in so many rows have is quicker to sum row by row."""
 _BLOCK = 256
 """So many copies are summed side by side, in vector instructions and within the nearest cache."""
 _STRIDE = _BLOCK + 8
@@ -146,11 +148,11 @@ def _add(fields: Floats, at: int, stride: int, value: float, counts: bool) -> No
 
 
 @kernel()
-def _any(flags: Array, size: int) -> bool:
+def _count(flags: Array, size: int) -> int:
     count = 0
     for row in range(size):
         count += flags[row] != 0
-    return count > 0
+    return count
 
 
 @kernel()
@@ -159,8 +161,13 @@ def _sum_series(
     size: int, lanes: Floats,
 ) -> None:  # fmt: skip
     """Add each row whose gate holds and whose level is at `least` to its copy's account 0."""
-    copies = len(totals)
-    for first in range(0, copies if _any(gates, size) else 0, _BLOCK):  # most flags are rare
+    copies, flagged = len(totals), _count(gates, size)
+    if flagged * _RARE < size:  # as most flags are
+        for row in range(size if flagged else 0):
+            if gates[row] != 0:
+                _add(totals[row % copies, 0, series], 0, 1, values[row], levels[row] >= least)
+        return
+    for first in range(0, copies, _BLOCK):
         count = min(_BLOCK, copies - first)
         for lane in range(count):
             for field in range(len(_EMPTY)):
@@ -221,7 +228,7 @@ def _record(
         values = table[column, offset:]
         for row in range(size):
             clipped[row] |= values[row] != 0
-    for row in range(size if _any(clipped, size) else 0):
+    for row in range(size if _count(clipped, size) else 0):
         if clipped[row]:
             clipped[row] = levels[row] == MEASURED and not entered[row]
             clips[row % copies, 0] += clipped[row]

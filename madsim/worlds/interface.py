@@ -133,6 +133,10 @@ class WorldSpec(Settings):
         """None for a world that ends its episodes itself."""
         return 1000
 
+    def ends_episodes(self) -> bool:
+        """Whether it can end an episode that has `steps` before they are over."""
+        return True
+
     def implied_groups(self, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """Check the groups against each other, and return any that must join them."""
         return {}
@@ -223,6 +227,10 @@ class World(ABC):
 
     def watch(self, signal: str) -> None:  # noqa: B027
         """Report `signal` now and from now on. A world may skip those that nobody watches."""
+
+    def report(self, signals: Collection[str], copies: Ints) -> bool:
+        """Write these signals now, but not from now on. Returns False where it must `watch` them."""
+        return False
 
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         """The metrics that have no formula, for each group, as they stand now."""

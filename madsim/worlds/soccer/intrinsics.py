@@ -7,6 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from madsim.arrays import emit_prefetch
+
 
 @intrinsic  # type: ignore[untyped-decorator]
 def copy_eight(typing: Any, out: Any, row: Any, at: Any, source: Any, first: Any, n: Any) -> Any:
@@ -45,11 +47,6 @@ def prefetch(typing: Any, out: Any, row: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         array = context.make_array(out)(context, builder, arguments[0])
         address = cgutils.get_item_pointer(context, builder, out, array, arguments[1:])
-        address = builder.bitcast(address, cgutils.voidptr_t)
-        given = address, *map(cgutils.int32_t, (1, 3, 1))  # to write, and keep, data
-        kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given
-        )
+        emit_prefetch(builder, address)
 
     return types.void(out, types.intp, types.intp), generate

@@ -76,6 +76,14 @@ def signals(sight: float) -> dict[str, Signal]:
     }
 
 
+GAPS = [f"{who}_{what}" for who in ("leader", "follower") for what in ("gap", "speed")]
+OF_DRIVING = (
+    "on_road", "burns_fuel", "speed_overridden", "speed_shortfall", "lane_overridden", "lane_change"
+)  # fmt: skip
+"""The signals that are 0 once a vehicle is off the road. It keeps the others."""
+STANDING = 0.1
+"""The speed in m/s up to which SUMO takes a vehicle to stand."""
+
 SHORTEST_GREEN = 5.0
 LIGHT_COUNTS = {
     "green_queue": Signal("", "Vehicles that stand on a light's lanes with green.", 0),

@@ -51,7 +51,7 @@ def engine_of(vehicle_class: str, emission_class: str, smooth: bool) -> int:
     return _ENGINES.get(vehicle_class, NO_ENGINE) if smooth else 0
 
 
-@kernel()
+@kernel(inline=False)
 def note_fuel(table: Floats, engines: Ints, models: int) -> None:
     """Write the rate on the flat, in ml/s, of the frame's rows that burn fuel.
 

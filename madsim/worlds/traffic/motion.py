@@ -24,7 +24,7 @@ _ROUNDING = 1e-5
 """In m/s: more than a float32 command is off by."""
 
 
-@kernel()
+@kernel(inline=False)
 def ask_speeds(
     table: Floats, commands: Floats, moving: Flags, bounds: Floats, speeds: Floats
 ) -> None:
@@ -44,7 +44,7 @@ def ask_speeds(
         clipped[row] = np.float64(cut) if moving[row] else flagged
 
 
-@kernel()
+@kernel(inline=False)
 def ask_lanes(commands: Floats, drivers: Ints, speeds: Floats, changes: Floats) -> None:
     """Fill `changes` with 1 for left, −1 for right or 0, and NaN where the world's driver decides."""
     given = commands[LANE_COMMAND]
@@ -53,7 +53,7 @@ def ask_lanes(commands: Floats, drivers: Ints, speeds: Floats, changes: Floats) 
         changes[row] = 0.0 if keeps else -1.0 if given[row] == 2 else given[row]
 
 
-@kernel()
+@kernel(inline=False)
 def note_speeds(table: Floats, speeds: Floats, asked: Floats, dt: float) -> None:
     """Write the signals that follow for the rows that have driven through a tick."""
     now, accelerations, jerks = table[_SPEED], table[_ACCELERATION], table[_JERK]

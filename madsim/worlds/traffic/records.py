@@ -5,7 +5,7 @@ from collections.abc import Sequence, Sized
 import numpy as np
 
 from madsim.arrays import Array, Ints, kernel
-from madsim.worlds.traffic.tables import Record, Table
+from madsim.worlds.traffic.tables import Index, Record, Table
 
 NONE = -1
 """The index of no lane, link, vehicle or step."""
@@ -69,24 +69,24 @@ class Car(Record):
     """Of its front, along its lane."""
     speed: float
     length: float
-    lane: int = NONE
-    ahead: int = NONE
+    lane: Index = NONE
+    ahead: Index = NONE
     """The next vehicle in its lane."""
-    behind: int = NONE
-    row: int
+    behind: Index = NONE
+    row: Index
     """In the frame."""
-    step: int
+    step: Index
     """That of its edge, or inside a junction that of the next edge."""
-    plate: int
-    came_from: int = NONE
+    plate: Index
+    came_from: Index = NONE
     """The edge before its last junction."""
 
 
 class Occupancy(Record):
     """The vehicles whose fronts are on a lane."""
 
-    first: int = NONE
-    last: int = NONE
+    first: Index = NONE
+    last: Index = NONE
 
 
 class Visit(Record):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
@@ -13,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from madsim.arrays import Floats
 from madsim.errors import unknown
 from madsim.settings import Mistake, Settings
 from madsim.worlds.interface import WorldSpec
@@ -41,6 +43,12 @@ NETWORKS: dict[str, type[Settings]] = {
     "running": Running,
 }
 GENERATED_STEP = 0.1
+_COLLISION_ACTIONS = {
+    "remove": "warn",
+    "continue": "warn",
+    "teleport": "teleport",
+    "ignore": "none",
+}
 
 TypeName = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 
@@ -159,6 +167,26 @@ class TrafficSettings(WorldSpec):
         """Of any vehicle on a generated network, whose drivers may go twice the limit."""
         assert isinstance(self.network, Generated)
         return max(self.max_speed, 2 * self.network.speed_limit)
+
+    @property
+    def removes_crashed(self) -> bool:
+        """Whether madsim does so itself, after reading their last signals."""
+        return (self.collisions or (self.generated and "remove")) == "remove"
+
+    @property
+    def own_options(self) -> dict[str, Any]:
+        """SUMO's options that these settings stand for. They outrank a user's files."""
+        chosen = {
+            "step-length": self.step,
+            "step-method.ballistic": self.ballistic,
+            "collision.action": self.collisions and _COLLISION_ACTIONS[self.collisions],
+            "emissions.volumetric-fuel": self.fuel == "sumo" or None,
+        }
+        return {n: v for n, v in chosen.items() if v is not None and n not in self.options}
+
+    def command_bounds(self, dt: float) -> Floats:
+        """As `motion.ask_speeds` takes them."""
+        return np.array([self.max_acceleration, self.max_deceleration, self.max_speed, dt])
 
     def configuration(self) -> Configuration:
         return Configuration.of(self.network, self.options)

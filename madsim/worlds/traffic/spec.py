@@ -78,6 +78,9 @@ class RoadTraffic(TrafficSettings):
     def default_steps(self) -> int | None:
         return 3000 if self.generated else None
 
+    def ends_episodes(self) -> bool:
+        return not self.plain
+
     def outputs_off(self) -> dict[str, Any]:
         return {"outputs": None, "options": dict.fromkeys(filter(asks_for_output, self.options))}
 

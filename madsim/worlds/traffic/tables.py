@@ -8,7 +8,7 @@ and read `sim.cars[i].speed` as Python would. As with Numba's arrays, no index i
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Any, Generic, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Generic, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -18,11 +18,15 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.core.typing.templates import infer_global as types_call
 from numba.extending import intrinsic, models, register_model
 
-from madsim.arrays import Array, Ints
+from madsim.arrays import Array, Ints, emit_prefetch
 from madsim.kernel_cache import fingerprint
 
 Item = TypeVar("Item")
 Entry = TypeVar("Entry", covariant=True)
+Index = Annotated[int, np.int32]
+Code = Annotated[int, np.int8]
+"""Narrower fields, for records that every tick goes through."""
+CACHE_LINE = 64
 
 
 class Record:
@@ -32,15 +36,26 @@ class Record:
 class Table(Generic[Entry]):
     """The annotation for an array of records or of numbers."""
 
-    __getitem__: Callable[[int], Entry]
-    __setitem__: Callable[[int, Any], None]
+    def __getitem__(self, index: int) -> Entry:
+        raise NotImplementedError
+
+    def __setitem__(self, index: int, entry: Any) -> None:
+        raise NotImplementedError
 
 
 @cache
-def blank(record: type[Record]) -> Array:
+def blank(record: type) -> Array:
     """A table of one record, with its defaults. It is shared, so not to be changed."""
-    fields = get_type_hints(record)
-    table = np.zeros(1, np.dtype(list(fields.items()), align=True))
+    hints = get_type_hints(record, include_extras=True)
+    fields = {
+        name: (*get_args(hint), hint)[get_origin(hint) is Annotated] for name, hint in hints.items()
+    }
+    packed = np.dtype(list(fields.items()), align=True)
+    size = packed.itemsize + -packed.itemsize % (CACHE_LINE if packed.itemsize > CACHE_LINE else 1)
+    table = np.zeros(
+        1,
+        np.dtype({"names": [*fields], "formats": [*fields.values()], "itemsize": size}, align=True),
+    )
     for name in fields:
         table[name] = getattr(record, name, 0)
     return table
@@ -49,6 +64,29 @@ def blank(record: type[Record]) -> Array:
 def table_of(record: type[Record], rows: Iterable[Mapping[str, Any]]) -> Array:
     defaults = dict(zip(get_type_hints(record), blank(record).item(0)))
     return np.array([tuple((defaults | row).values()) for row in rows], blank(record).dtype)
+
+
+def blanks(record: type, copies: int, size: int) -> Array:
+    """A table of [copy, record] with the defaults, which begins on a line of the cache."""
+    one, length = blank(record), copies * size * blank(record).itemsize
+    memory = np.empty(length + 2 * CACHE_LINE, np.uint8)
+    table = memory[-memory.ctypes.data % (2 * CACHE_LINE) :][:length].view(one.dtype)
+    table[:] = one
+    return table.reshape(copies, size)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, record: Any, line: Any) -> Any:
+    """For kernels: have one of a record's lines fetched into the cache. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        offset = builder.mul(arguments[1], cgutils.intp_t(CACHE_LINE))
+        emit_prefetch(
+            builder, builder.gep(builder.bitcast(arguments[0], cgutils.voidptr_t), [offset])
+        )
+        return context.get_dummy_value()
+
+    return types.none(record, types.intp), generate
 
 
 def opener(tables: type[Item]) -> Callable[[Ints], Item]:

@@ -57,9 +57,7 @@ class Controls:
         spec: TrafficSettings = setup.spec
         self.assists = {name: spec.assists_of(group) for name, group in setup.groups.items()}
         self.drivers: Sequence[Mapping[str, Any]] = setup.drivers
-        self.bounds = np.array(
-            [spec.max_acceleration, spec.max_deceleration, spec.max_speed, frame.dt]
-        )
+        self.bounds = spec.command_bounds(frame.dt)
         self.originals: dict[str, dict[str, str]] = {}
         """The lane-changing parameters that a driver has replaced, by vehicle."""
         self.action_steps: dict[str, float] = {}

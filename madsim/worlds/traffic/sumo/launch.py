@@ -20,8 +20,6 @@ from madsim.worlds.traffic.sumo.trips import Trips
 from madsim.worlds.traffic.xmlfiles import elements
 
 ATTACH_SECONDS = 10
-# madsim removes crashed vehicles itself, after reading their last signals.
-COLLISION_ACTIONS = {"remove": "warn", "continue": "warn", "teleport": "teleport", "ignore": "none"}
 TRIPS = "tripinfo-output"
 _OF_CONNECTION = "remote-port", "start", "quit-on-end"
 """The options that are given as SUMO starts. It refuses any that it gets twice."""
@@ -60,7 +58,8 @@ class Launcher:
             options |= _staged_options(configuration, scratch, outputs)
             if setup.ticks and not spec.generated:  # flows without an end of their own stop here
                 options["end"] = f"{configuration.begin() + setup.ticks * spec.tick_seconds():.3f}"
-        arguments = as_arguments(options | _own_options(spec, seed))
+        fixed = {"seed": seed % 2**31, "random": False, "no-step-log": True}
+        arguments = as_arguments(options | spec.own_options | fixed)
         if isinstance(self.sumo, Traci):
             self.sumo.start_gui(arguments, spec.timeout / 2)
         elif isinstance(self.sumo, Libsumo):
@@ -85,17 +84,6 @@ class Launcher:
 
 def as_arguments(options: Mapping[str, Any]) -> list[str]:
     return [f"--{name}={as_text(value)}" for name, value in options.items()]
-
-
-def _own_options(spec: TrafficSettings, seed: int) -> dict[str, Any]:
-    chosen = {
-        "step-length": spec.step,
-        "step-method.ballistic": spec.ballistic,
-        "collision.action": spec.collisions and COLLISION_ACTIONS[spec.collisions],
-        "emissions.volumetric-fuel": spec.fuel == "sumo" or None,
-    }
-    fixed = {"seed": seed % 2**31, "random": False, "no-step-log": True}
-    return {n: v for n, v in chosen.items() if v is not None and n not in spec.options} | fixed
 
 
 def _staged_options(

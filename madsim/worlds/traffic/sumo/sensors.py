@@ -9,7 +9,7 @@ import numpy as np
 
 from madsim.arrays import Floats, Ints
 from madsim.worlds.frame import Frame
-from madsim.worlds.traffic.catalogue import COLUMN, LANES
+from madsim.worlds.traffic.catalogue import COLUMN, GAPS, LANES, STANDING
 from madsim.worlds.traffic.fuel import engine_of
 from madsim.worlds.traffic.neighbours import DROP, FOLLOWER, LEADER, PLATE
 from madsim.worlds.traffic.records import NONE
@@ -31,11 +31,8 @@ from madsim.worlds.traffic.sumo.routes import may_have_changed, read_routes
 
 PETROL = 742
 """Milligrams in a millilitre, for a user's own SUMO that reports fuel by mass."""
-HALTING = 0.1
-"""The speed in m/s under which SUMO takes a vehicle to stand."""
 LIGHTS = {"y": 1, "Y": 1, "r": 2, "R": 2, "u": 2}
 
-_GAPS = [f"{who}_{what}" for who in ("leader", "follower") for what in ("gap", "speed")]
 _IN_LANE = ["lane", "lane_count", "lane_position", "lane_end_distance", "lane_change"]
 _READINGS = {
     "fuel": ["fuel"],
@@ -47,9 +44,9 @@ _READINGS = {
     "lanes": [*_IN_LANE, "has_left_lane", "has_right_lane"],
     "lanes limits": ["speed_limit"],
     "lanes turns": ["turn"],
-    "lanes neighbours": [*_GAPS, "leader_plate"],
+    "lanes neighbours": [*GAPS, "leader_plate"],
     "lanes neighbours drops": ["lane_drop_distance"],
-    "lanes neighbours sides": [f"{lane}{gap}" for lane in LANES[1:] for gap in _GAPS],
+    "lanes neighbours sides": [f"{lane}{gap}" for lane in LANES[1:] for gap in GAPS],
     "lanes changes": ["can_change_left", "can_change_right"],
 }
 _NEEDS = {signal: set(key.split()) for key, signals in _READINGS.items() for signal in signals}
@@ -171,7 +168,7 @@ class Sensors:
         note_smooth_fuel(self.frame.table, fleet.rows, fleet.state)
         if self._plain:
             return
-        halting = values[:, COLUMN["speed"]][fleet.rows] <= HALTING
+        halting = values[:, COLUMN["speed"]][fleet.rows] <= STANDING
         for i in np.logical_and(halting, fleet.state[:, MAY_PARK]).nonzero()[0].tolist():
             if self.vehicle.getLaneID(fleet.names[i]):
                 fleet.state[i, MAY_PARK] = 0

@@ -11,7 +11,7 @@ from madsim.worlds.interface import Setup, World
 from madsim.worlds.roster import Roster
 from madsim.worlds.scene import Scene
 from madsim.worlds.traffic import scenery
-from madsim.worlds.traffic.catalogue import COLUMN
+from madsim.worlds.traffic.catalogue import COLUMN, OF_DRIVING
 from madsim.worlds.traffic.loops import ROUTE, Loop, route_ticks
 from madsim.worlds.traffic.poses import line_of
 from madsim.worlds.traffic.settings import TrafficSettings
@@ -25,17 +25,7 @@ from madsim.worlds.traffic.sumo.sensors import Sensors
 
 _EVENTS = [COLUMN[name] for name in ("departed", "collided", "at_fault", "teleported")]
 _MISHAPS = [COLUMN["collided"], COLUMN["teleported"]]
-_STOPPED = [
-    COLUMN[name]
-    for name in (
-        "on_road",
-        "burns_fuel",
-        "speed_overridden",
-        "speed_shortfall",
-        "lane_overridden",
-        "lane_change",
-    )
-]
+_STOPPED = [COLUMN[name] for name in OF_DRIVING]
 
 
 class SumoWorld(World):
@@ -100,7 +90,7 @@ class SumoWorld(World):
         self.ticks = 0
         self.mesoscopic = simulation.getOption("mesosim") in ("true", "1")
         self.open_ended, self.end_time = setup.ticks is None, simulation.getEndTime()
-        self.removes_crashed = (spec.collisions or (spec.generated and "remove")) == "remove"
+        self.removes_crashed = spec.removes_crashed
         self.incidents = Incidents(simulation, self.roster)
         self.flagged = False
 

@@ -7,9 +7,11 @@ from madsim.worlds.traffic.records import NONE
 from madsim.worlds.traffic.twin.following import (
     braked,
     braking_distance,
+    changing_gap,
+    fastest,
     follow_speed,
-    secure_gap,
     slowest,
+    speed_behind,
     stop_speed,
     stopping_distance,
 )
@@ -18,16 +20,17 @@ from madsim.worlds.traffic.twin.motives import (
     PASSING_SPEED,
     Neighbour,
     advise,
-    offset_of,
     passes_only_left,
     reach_of,
 )
-from madsim.worlds.traffic.twin.records import MARGIN, SLACK, Car, Sim
+from madsim.worlds.traffic.twin.records import MARGIN, SLACK, STUCK_AFTER, Car, Sim
 
 _FALLING_BACK = 7 / 3.6
 """The least deceleration with which a driver drops behind the vehicle beside it, m/s²."""
 _LONGEST_RAMP = 200.0
 _FAST = 27.0
+_HELPED_AFTER = 60.0
+"""The seconds after which even fast drivers stop for one that waits to change lanes."""
 
 
 @kernel()
@@ -42,7 +45,7 @@ def _passing_distance(
 ) -> float:
     """What one vehicle must gain on another, to be safely ahead of it."""
     braking = sim.types[passer.type].deceleration
-    secure = secure_gap(sim, sim.types[passed.type], slower, speed, braking)
+    secure = changing_gap(sim, passed, slower, speed, braking)
     return max(0.0, gap + footprint(sim, passed) + passer.length + secure)
 
 
@@ -63,12 +66,19 @@ def _speed_toward_gap(
     if blocked:
         other.urge = other.urge or 1
         needed = _passing_distance(sim, car, car.speed, other, other.speed, leader.gap)
-        fits = needed <= min(
-            room - stopping_distance(sim, kind, car.speed), (planned - other.speed) * seconds
+        is_stuck = (
+            other.waiting > STUCK_AFTER and footprint(sim, car) + footprint(sim, other) <= room
         )
-        if fits and planned > other.speed and not (side > 0 and passes_only_left(sim, car)):
-            _ask(sim, other, other.speed)
+        in_time = needed <= (planned - other.speed) * seconds or (
+            is_stuck and planned == other.speed
+        )
+        fits = needed <= room - stopping_distance(sim, kind, car.speed)
+        if fits and in_time and not (side > 0 and passes_only_left(sim, car)):
+            if not is_stuck:
+                _ask(sim, other, other.speed)
             return math.nan
+        if sim.lanes[car.lane].internal:  # it does not come to rest on a junction
+            behind = max(behind, kind.acceleration * dt)
         if behind < car.speed:
             easing = min(kind.deceleration, max(_FALLING_BACK, (car.speed - behind) / seconds))
             behind = min(planned, max(0.0, car.speed - easing * dt))
@@ -88,6 +98,17 @@ def _room_making_speed(sim: Sim, car: Car, planned: float, other: Car, gap: floa
 
 
 @kernel()
+def _gap_keeping_speed(sim: Sim, car: Car, planned: float, other: Car, gap: float) -> float:
+    """At which a follower that does not block it now does not do so in the next tick either."""
+    theirs, braking = sim.types[other.type], sim.types[car.type].deceleration
+    speed, least = other.speed, slowest(sim, theirs, other.speed)
+    if gap + (planned - speed) * sim.run.dt >= changing_gap(sim, other, speed, planned, braking):
+        speed, least = fastest(sim, theirs, speed), speed
+    later = gap + (planned - speed) * sim.run.dt
+    return max(least, follow_speed(sim, other, other.speed, later, planned, braking))
+
+
+@kernel()
 def _speed_asked_of(
     sim: Sim, car: Car, side: int, other: Car, gap: float, planned: float, seconds: float
 ) -> float:
@@ -95,12 +116,15 @@ def _speed_asked_of(
     kind, theirs = sim.types[car.type], sim.types[other.type]
     ahead = planned - other.speed
     if ahead >= PASSING_SPEED:
-        if secure_gap(sim, theirs, other.speed, planned, kind.deceleration) - gap < ahead * seconds:
+        if (
+            changing_gap(sim, other, other.speed, planned, kind.deceleration) - gap
+            < ahead * seconds
+        ):
             return planned - PASSING_SPEED
     next_tick = max(0.0, braked(sim, other.speed, theirs.deceleration))
     next_second = max(0.0, other.speed - theirs.deceleration)
     opening = planned - next_second
-    lacking = secure_gap(sim, theirs, next_second, planned, kind.deceleration) - gap - opening
+    lacking = changing_gap(sim, other, next_second, planned, kind.deceleration) - gap - opening
     if lacking <= 0 < gap + opening:
         return _room_making_speed(sim, car, planned, other, gap)
     if opening > 0 and opening * seconds > lacking + MARGIN:
@@ -123,7 +147,7 @@ def _reserve(sim: Sim, car: Car, side: int, index: int, room: float) -> None:
     """Where two must change into each other's lanes, one leaves the other the lane's end."""
     if index != NONE and sim.cars[index].wish == -side:
         other = sim.cars[index]
-        spare = room - 1 - braking_distance(sim, car.speed, sim.types[car.type].deceleration)
+        spare = room - MARGIN - braking_distance(sim, car.speed, sim.types[car.type].deceleration)
         if footprint(sim, other) <= spare:
             car.reserved = max(car.reserved, footprint(sim, other))
         else:
@@ -136,13 +160,11 @@ def make_room(
     by_follower: bool,
 ) -> None:  # fmt: skip
     """For an urgent change of lane. The last two say who blocks it."""
-    room, changes = reach_of(sim, car, 0) - car.position, abs(offset_of(sim, car, 0))
+    room, changes = reach_of(sim, car, 0) - car.position, abs(car.offset)
     if changes > 1 and not choice_of(sim, sim.lanes[car.lane], car.step).ends_network:
         car.reserved = max(car.reserved, 40.0 if side > 0 else 20.0)  # for those that it cannot see
     _reserve(sim, car, side, leader.index, room)
-    first = sim.occupancy[car.lane + side].first
-    if first != sim.occupancy[car.lane + side].cursor:
-        _reserve(sim, car, side, first, room)
+    _reserve(sim, car, side, sim.turns[car.lane].first_blocked, room)
     seconds = max(sim.run.dt, room / max(car.recent_speed, SLACK) / changes / 2)
     planned = _speed_toward_gap(sim, car, side, leader, by_leader, room - car.reserved, seconds)
     if follower.index == NONE or math.isnan(planned):
@@ -152,4 +174,16 @@ def make_room(
         _ask(sim, other, _speed_asked_of(sim, car, side, other, follower.gap, planned, seconds))
         other.in_the_way = side
     elif by_leader:
-        _ask(sim, other, _room_making_speed(sim, car, planned, other, follower.gap))
+        _ask(sim, other, _gap_keeping_speed(sim, car, planned, other, follower.gap))
+
+
+@kernel()
+def let_in(sim: Sim, car: Car) -> None:
+    """It stays behind those ahead that must come into its lane, if it is slow or they are stuck."""
+    kind, turns = sim.types[car.type], sim.turns[car.lane]
+    for each in turns.first_blocked, turns.last_blocked:
+        if each != NONE:
+            other = sim.cars[each]
+            gap = other.position - other.length - car.position - kind.min_gap - MARGIN
+            if gap > 0 and (car.speed < kind.deceleration or other.waiting >= _HELPED_AFTER):
+                _ask(sim, car, speed_behind(sim, car, other, gap))

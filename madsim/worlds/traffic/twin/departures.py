@@ -149,7 +149,7 @@ def _place(sim: Sim, car: Car, flow: Flow, key: int) -> int:
         if flow.placed:
             return _DEPARTED
         if car.position >= 0:
-            car.speed = speed_for_road(sim, car)
+            car.speed = speed_for_road(sim, car, car.lane)
             if car.speed < wanted and flow.speed_rule == GIVEN:
                 # SUMO lets it wait for a green light, but gives up where waiting cannot help.
                 return (

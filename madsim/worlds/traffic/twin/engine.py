@@ -11,6 +11,7 @@ from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.fuel import note_fuel
 from madsim.worlds.traffic.motion import ask_lanes, ask_speeds, note_speeds
 from madsim.worlds.traffic.records import NONE
+from madsim.worlds.traffic.tables import prefetch
 from madsim.worlds.traffic.twin.changing import change_lanes
 from madsim.worlds.traffic.twin.collisions import check_junction, check_lane
 from madsim.worlds.traffic.twin.departures import admit, count_waiting
@@ -40,14 +41,17 @@ _TRIP_TIME, _MEAN_SPEED, _BACKLOG = COLUMN["trip_time"], COLUMN["mean_speed"], C
 _LANE_OVERRIDDEN = COLUMN["lane_overridden"]
 
 
-@kernel()
-def _plan_all(sim: Sim, recycle: bool) -> None:
+@kernel(inline=False)
+def _plan_all(sim: Sim, recycle: bool, lanes_matter: bool) -> None:
     for slot in range(sim.layout.slots):
         car = sim.cars[slot]
+        for line in range(3 if car.state == DRIVING else 1):  # of the same slot in the next copy
+            prefetch(sim.cars[slot + sim.layout.slots], line)
         if car.flagged:
             clear_events(sim, car)
         if car.state == DRIVING:
-            asked, car.request = sim.asked_speeds[car.row], sim.asked_lanes[car.row]
+            asked = sim.asked_speeds[car.row]
+            car.request = sim.asked_lanes[car.row] if lanes_matter else math.nan
             car.commanded, car.held = not math.isnan(asked), False
             if abs(car.request) > 0:  # until it is granted
                 flag(sim, car, _LANE_OVERRIDDEN, 1.0)
@@ -61,7 +65,7 @@ def _plan_all(sim: Sim, recycle: bool) -> None:
         give_way(sim)
 
 
-@kernel()
+@kernel(inline=False)
 def _move_all(sim: Sim) -> None:
     slots, leaving = range(sim.layout.slots), 0
     for slot in slots:
@@ -79,7 +83,7 @@ def _move_all(sim: Sim) -> None:
         car = sim.cars[slot]
         if car.state == DRIVING:
             check_lane(sim, car)
-            if car.entered != NEVER and sim.run.junction_collisions:
+            if sim.run.junction_collisions and sim.lanes[car.lane].internal:
                 check_junction(sim, car)
     for k in range(leaving):  # of a queue that is stuck, only the first is moved on
         car = sim.cars[sim.leaving[k]]
@@ -104,12 +108,12 @@ def _take_out_doomed(sim: Sim, teleports: bool) -> None:
 
 
 @kernel()
-def _drive(sim: Sim, recycle: bool) -> None:
+def _drive(sim: Sim, recycle: bool, any_requests: bool) -> None:
     run = sim.run
     run.key = mix(run.seed, run.tick)
     if run.light_count:
         switch_lights(sim)
-    _plan_all(sim, recycle)
+    _plan_all(sim, recycle, any_requests or run.wide_count > 0)
     _move_all(sim)
     if run.wide_count:
         change_lanes(sim)
@@ -128,7 +132,7 @@ def _is_over(sim: Sim) -> bool:
     return not (run.living or run.backlog) and run.next_due == NEVER
 
 
-@kernel()
+@kernel(inline=False)
 def _spread(column: Floats, alive: Floats, by_copy: Floats) -> None:
     """Give each living agent its copy's value, unless that is NaN."""
     copies = len(by_copy)
@@ -155,7 +159,7 @@ def advance(
     `speeds` has the rows' asked speeds, asked lanes and new speeds; `moving` and `by_copy` are
     scratch; `models` has a bit for each fuel model in use.
     """
-    rows, copies, whole = len(drivers), len(chosen), True
+    rows, copies, whole, requests = len(drivers), len(chosen), True, 0
     asked, new_speeds, alive = speeds[0], speeds[2], table[ALIVE][:rows]
     if stage == DRIVE:
         for first in range(0, rows, copies):
@@ -164,6 +168,8 @@ def advance(
                 moving[row], new_speeds[row] = chosen[copy] & (alive[row] != 0), math.nan
         ask_speeds(table, commands, moving, bounds, asked)
         ask_lanes(commands, drivers, asked, speeds[1])
+        for row in range(rows):
+            requests += abs(speeds[1, row]) > 0
 
     for copy in range(copies):
         sim = open_sim(addresses[copy])
@@ -173,7 +179,7 @@ def advance(
         if not chosen[copy] or (stage == ADMIT and run.lacking == NONE):
             continue
         if stage == DRIVE:
-            _drive(sim, recycle)
+            _drive(sim, recycle, requests > 0)
         if stage <= ADMIT:
             run.lacking = NONE
             if run.backlog or run.next_due <= run.time:
@@ -185,7 +191,7 @@ def advance(
             status[copy] = TRUNCATED if _is_over(sim) else RUNNING
         if stage <= REPORT:
             report_vehicles(sim, wanted)
-            if run.light_count:
+            if run.light_count and (stage != REPORT or run.tick == run.first_tick):
                 report_lights(sim)
             by_copy[0, copy] = (run.tick - run.first_tick) * run.dt
             by_copy[1, copy], by_copy[2, copy] = run.mean_speed, run.backlog

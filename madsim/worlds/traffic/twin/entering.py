@@ -11,6 +11,7 @@ from madsim.worlds.traffic.twin.following import (
     speed_to_stop_in,
     stopping_distance,
 )
+from madsim.worlds.traffic.twin.junctions import speed_among_foes
 from madsim.worlds.traffic.twin.lanes import (
     behind_position,
     leader_beyond,
@@ -23,13 +24,18 @@ from madsim.worlds.traffic.twin.records import MARGIN, SLACK, YELLOW, Car, Sim
 
 
 @kernel(inline=False)
-def speed_for_road(sim: Sim, car: Car) -> float:
-    """The most of its speed with which it can still keep to the lines and limits ahead."""
-    kind, lane, step, speed = sim.types[car.type], sim.lanes[car.lane], car.step, car.speed
+def speed_for_road(sim: Sim, car: Car, number: int) -> float:
+    """The most of its speed with which, in a lane of its edge, it can keep to the lines and limits
+    ahead, and stay clear of those who are on the junctions."""
+    kind, lane, step, speed = sim.types[car.type], sim.lanes[number], car.step, car.speed
     distance = lane.length - car.position
-    while distance < stopping_distance(sim, kind, speed) + kind.min_gap:
-        if step_after(sim, lane, step) == NONE:
-            break
+    while True:
+        if lane.internal:
+            among = speed_among_foes(sim, car, lane, distance - lane.length)[0]
+            speed = min(speed, max(among, 0.0) + kind.deceleration * sim.run.dt)
+        beyond = distance >= stopping_distance(sim, kind, speed) + kind.min_gap
+        if beyond or step_after(sim, lane, step) == NONE:
+            return speed
         link = link_from(sim, lane, step)
         if link == NONE or state_of(sim, sim.links[link]) <= YELLOW:
             return min(speed, speed_to_stop_in(sim, kind, speed, distance, 0.0, True))
@@ -37,7 +43,6 @@ def speed_for_road(sim: Sim, car: Car) -> float:
         limit = limit_for(sim, car, lane)
         speed = min(speed, math.sqrt(limit * limit + 2 * kind.deceleration * distance))
         distance += lane.length
-    return speed
 
 
 @kernel(inline=False)
@@ -75,7 +80,7 @@ def finds_gap(sim: Sim, car: Car, position: float) -> bool:
     wanted, follower = car.speed, sim.occupancy[car.lane].last
     while position <= sim.lanes[car.lane].length:
         car.position, car.speed = position, wanted
-        car.speed = speed_for_road(sim, car)
+        car.speed = speed_for_road(sim, car, car.lane)
         if fits(sim, car, True):
             return True
         if follower == NONE:

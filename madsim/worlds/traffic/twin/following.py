@@ -48,6 +48,12 @@ def stopping_distance(sim: Sim, kind: Type, speed: float) -> float:
 
 
 @kernel()
+def horizon_at(sim: Sim, kind: Type, speed: float) -> float:
+    """Nothing that stands further off than this can keep a Krauss driver from `speed`."""
+    return speed * (sim.run.dt + kind.headway + speed / (2 * kind.deceleration))
+
+
+@kernel()
 def speed_after(kind: Type, speed: float, distance: float) -> float:
     """At full acceleration."""
     return min(math.sqrt(speed * speed + 2 * kind.acceleration * distance), kind.top_speed)
@@ -110,20 +116,19 @@ def krauss_speed(
 
 @kernel()
 def _idm_gap(kind: Type, speed: float, ahead: float) -> float:
-    closing = (speed - ahead) / (2 * math.sqrt(kind.acceleration * kind.deceleration))
-    return max(0.0, speed * (kind.headway + closing))
+    return max(0.0, speed * (kind.headway + (speed - ahead) * kind.closing))
 
 
 @kernel()
 def _idm_speed(
-    sim: Sim, kind: Type, desired: float, speed: float, gap: float, ahead: float, least: float
+    kind: Type, desired: float, speed: float, gap: float, ahead: float, least: float
 ) -> float:
     """`least` is the gap that it keeps at rest."""
-    dt, gap = sim.run.dt / kind.substeps, gap + least
+    dt, gap, slowness = kind.substep, gap + least, 1 / max(desired, SLACK)
     for _ in range(kind.substeps):
         gap = max(gap, SLACK)
         crowding = (_idm_gap(kind, speed, ahead) + least) / gap
-        free = (speed / max(desired, SLACK)) ** 2
+        free = (speed * slowness) ** 2
         speed = max(0.0, speed + kind.acceleration * dt * (1 - free * free - crowding * crowding))
         gap -= max(0.0, (speed - ahead) * dt)
     return speed
@@ -136,7 +141,7 @@ def follow_speed(
     """The next speed of `car`, were it at `speed`, behind a leader at `ahead`."""
     kind = sim.types[car.type]
     if kind.idm:
-        return _idm_speed(sim, kind, car.limit, speed, gap, ahead, kind.min_gap)
+        return _idm_speed(kind, car.limit, speed, gap, ahead, kind.min_gap)
     most = fastest(sim, kind, speed)
     if kind.deceleration * (gap - most * (kind.headway + sim.run.dt) - SLACK) > most * most / 2:
         if not sim.run.ballistic:  # it could stop even behind a wall
@@ -159,7 +164,7 @@ def stop_speed(sim: Sim, car: Car, gap: float) -> float:
         return min(_eased(sim, kind, safe, speed, gap, 0.0, 1.0), fastest(sim, kind, speed))
     if gap < 0.01:
         return 0.0
-    safe = _idm_speed(sim, kind, car.limit, speed, gap, 0.0, 0.0)
+    safe = _idm_speed(kind, car.limit, speed, gap, 0.0, 0.0)
     if max(speed, safe) < SLACK:  # IDM alone would never reach the line
         safe = speed_to_stop_in(sim, kind, speed, gap, dt, False)
     return min(safe, gap / dt)
@@ -172,7 +177,7 @@ def approach_speed(sim: Sim, car: Car, distance: float, limit: float) -> float:
     if kind.idm:
         near = _idm_gap(kind, limit, 0.0)
         gap, ahead = (_FAR, limit) if speed <= limit else (max(distance, near), 0.0)
-        safe = _idm_speed(sim, kind, car.limit, speed, gap, ahead, 0.0)
+        safe = _idm_speed(kind, car.limit, speed, gap, ahead, 0.0)
         return min(safe, limit) if distance < near else safe
     loss = kind.deceleration * dt
     if sim.run.ballistic:
@@ -196,6 +201,19 @@ def secure_gap(sim: Sim, kind: Type, speed: float, ahead: float, braking: float)
         return _idm_gap(kind, speed, ahead)
     leaders = braking_distance(sim, ahead, max(kind.deceleration, braking))
     return max(0.0, stopping_distance(sim, kind, speed) - leaders)
+
+
+@kernel()
+def changing_gap(sim: Sim, car: Car, speed: float, ahead: float, braking: float) -> float:
+    """The `secure_gap` in a change of lane. One who is already braking needs no time to react."""
+    kind, slowing = sim.types[car.type], -car.speed_change / sim.run.dt
+    secure = secure_gap(sim, kind, speed, ahead, braking)
+    if kind.idm or slowing <= SLACK:
+        return secure
+    own = braking_distance(sim, speed, min(slowing, kind.deceleration))
+    return min(
+        secure, max(0.0, own - braking_distance(sim, ahead, max(kind.deceleration, braking)))
+    )
 
 
 @kernel()

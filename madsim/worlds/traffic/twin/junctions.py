@@ -3,6 +3,7 @@
 import math
 
 from madsim.arrays import kernel
+from madsim.worlds.traffic.catalogue import STANDING
 from madsim.worlds.traffic.records import NONE, step_after
 from madsim.worlds.traffic.twin.following import speed_behind, stop_speed
 from madsim.worlds.traffic.twin.lanes import (
@@ -15,11 +16,12 @@ from madsim.worlds.traffic.twin.lanes import (
 from madsim.worlds.traffic.twin.records import (
     CROSSING,
     FORKING,
+    LENGTHS_AHEAD,
     MARGIN,
     MERGING,
     PASSING,
     RED,
-    STANDING,
+    STUCK_AFTER,
     WAITING,
     YELLOW,
     Car,
@@ -29,11 +31,6 @@ from madsim.worlds.traffic.twin.records import (
     Occupancy,
     Sim,
 )
-
-_STUCK_AFTER = 5.0
-"""Seconds. Those who wait for a vehicle that has stood so long give up their own turn."""
-_ROOM_SOUGHT = 5
-"""A driver looks for a jam over so many of its own lengths beyond a junction."""
 
 
 @kernel()
@@ -108,7 +105,7 @@ def speed_among_foes(sim: Sim, car: Car, lane: Lane, start: float) -> tuple[floa
                 speed = _speed_for_foe(sim, car, lane, start, conflict, foe, tail)
                 safe = min(safe, speed)
                 if speed < STANDING:
-                    stuck |= conflict.kind == FORKING or foe.waiting > _STUCK_AFTER
+                    stuck |= conflict.kind == FORKING or foe.waiting > STUCK_AFTER
             each, tail = next_on(sim, conflict.lane, each)
     return safe, stuck
 
@@ -149,7 +146,7 @@ def has_room_beyond(sim: Sim, car: Car, link: Link, step: int) -> bool:
             room, jammed = room + occupancy.room, occupancy.jammed
         seen += 0.0 if lane.internal else lane.length
         ahead = link_from(sim, lane, step)
-        if ahead == NONE or seen > _ROOM_SOUGHT * car.length:
+        if ahead == NONE or seen > LENGTHS_AHEAD * car.length:
             break
         link, step = sim.links[ahead], step_after(sim, lane, step)
         if not lane.internal:

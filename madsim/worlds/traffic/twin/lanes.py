@@ -166,6 +166,7 @@ def aim(sim: Sim, car: Car, number: int) -> None:
         link_from(sim, lane, car.step),
         limit_for(sim, car, lane),
     )
+    car.offset = choice_of(sim, lane, car.step).offset
     arrives = step_after(sim, lane, car.step) == NONE
     car.lane_end = min(car.arrival, lane.length) - MARGIN if arrives else lane.length
 

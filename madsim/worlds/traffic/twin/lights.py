@@ -4,9 +4,9 @@ import math
 
 from madsim.arrays import kernel
 from madsim.worlds.frame import ALIVE, ENTERED, SERIAL
-from madsim.worlds.traffic.catalogue import COLUMN, SHORTEST_GREEN, SWITCH_COMMAND
+from madsim.worlds.traffic.catalogue import COLUMN, SHORTEST_GREEN, STANDING, SWITCH_COMMAND
 from madsim.worlds.traffic.records import NONE, put
-from madsim.worlds.traffic.twin.records import STANDING, Light, Sim
+from madsim.worlds.traffic.twin.records import Light, Sim
 
 _X, _Y, _HEADING, _SPEED = COLUMN["x"], COLUMN["y"], COLUMN["heading"], COLUMN["speed"]
 _PHASE, _PHASE_TIME, _GREEN = COLUMN["phase"], COLUMN["phase_time"], COLUMN["green"]
@@ -49,17 +49,17 @@ def switch_lights(sim: Sim) -> None:
 
 
 @kernel()
-def _count(sim: Sim, light: Light, green: bool) -> tuple[int, int]:
-    """The standing vehicles, and all vehicles, on its lanes with or without green."""
-    standing = traffic = 0
+def _count(sim: Sim, light: Light) -> tuple[int, int, int, int]:
+    """The standing vehicles and all vehicles on its lanes with green, and on all its lanes."""
+    served = flowing = standing = traffic = 0
     first = light.approaches + (light.phase - light.first_phase) * light.approach_count
     for k in range(first, first + light.approach_count):
-        approach = sim.approaches[k]
-        each = sim.occupancy[approach.lane].first if approach.green == green else NONE
+        green, each = sim.approaches[k].green, sim.occupancy[sim.approaches[k].lane].first
         while each != NONE:
-            standing, traffic = standing + (sim.cars[each].speed < STANDING), traffic + 1
-            each = sim.cars[each].behind
-    return standing, traffic
+            stands, each = sim.cars[each].speed < STANDING, sim.cars[each].behind
+            served, flowing = served + (stands & green), flowing + green
+            standing, traffic = standing + stands, traffic + 1
+    return served, flowing, standing, traffic
 
 
 @kernel(inline=False)
@@ -79,9 +79,9 @@ def report_lights(sim: Sim) -> None:
         put(sim, row, _GREEN, phase.green)
         if not math.isnan(phase.heading):
             put(sim, row, _HEADING, phase.heading)
-        (served, traffic), (held, others) = _count(sim, light, True), _count(sim, light, False)
-        put(sim, row, _QUEUE, served + held)
+        served, flowing, standing, traffic = _count(sim, light)
+        put(sim, row, _QUEUE, standing)
         put(sim, row, _GREEN_QUEUE, served)
-        put(sim, row, _RED_QUEUE, held)
-        put(sim, row, _GREEN_TRAFFIC, traffic)
-        put(sim, row, _RED_TRAFFIC, others)
+        put(sim, row, _RED_QUEUE, standing - served)
+        put(sim, row, _GREEN_TRAFFIC, flowing)
+        put(sim, row, _RED_TRAFFIC, traffic - flowing)

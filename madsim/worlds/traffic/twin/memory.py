@@ -8,7 +8,7 @@ import numpy as np
 from madsim.arrays import Array, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.records import NONE, SEARCHED_LANES, Visit
-from madsim.worlds.traffic.tables import Record, blank, table_of
+from madsim.worlds.traffic.tables import Record, blank, blanks, table_of
 from madsim.worlds.traffic.twin import records as r
 from madsim.worlds.traffic.twin.model import Model
 
@@ -32,11 +32,12 @@ class Memory:
     def __init__(self, frame: Frame) -> None:
         self.frame, self.copies = frame, frame.copies
         self.addresses = np.zeros((frame.copies, len(_COLUMNS)), np.int64)
-        self.state = {name: _blanks(record, frame.copies, 0) for name, record in _STATE.items()}
+        self.state = {name: blanks(record, frame.copies, 0) for name, record in _STATE.items()}
         self.sizes = np.zeros(len(frame.slots), np.int64)
         """The slots of each of the frame's groups, as the cars are laid out."""
         self.models: list[Model | None] = [None] * frame.copies
         self._kept: dict[str, Array] = {}
+        self._longest = 0.0
         self._fit("run", 1)
         self.share(new_car=blank(r.Car), visits=np.zeros(SEARCHED_LANES, blank(Visit).dtype))
 
@@ -52,8 +53,12 @@ class Memory:
         self.addresses[copies[:, None], columns] = [t.ctypes.data for t in model.shared.values()]
         for copy in copies.tolist():
             self.models[copy] = model  # which keeps its tables alive
+        self._longest = model.shared["types"]["length"].max(initial=self._longest)
+        self._kept["layout"]["longest"] = self._longest
         self._fit("queues", len(model.shared["flows"]))
         self._fit("occupancy", len(model.shared["lanes"]))
+        if len(self._kept.get("turns", ())) < (lanes := self.state["occupancy"].shape[1]):
+            self.share(turns=np.empty(lanes, blank(r.Turns).dtype))
         self.state["occupancy"][copies], self.state["cars"][copies] = (
             blank(r.Occupancy),
             blank(r.Car),
@@ -73,6 +78,7 @@ class Memory:
         self.moving = np.zeros(rows, np.bool_)
         self.load({"cars": cars.copy(), "occupancy": self.state["occupancy"]}, before, every)
         layout = {"stride": frame.table.shape[1], "copies": self.copies, "slots": slots}
+        layout["longest"] = self._longest
         layout |= {"columns": len(frame.vacant), "most_yields": _YIELDS_A_CAR * slots}
         layout["first_light"] = frame.rows(light_group).start // self.copies if light_group else 0
         self.share(
@@ -120,11 +126,7 @@ class Memory:
     def _fit(self, name: str, size: int) -> None:
         table = self.state[name]
         if size > table.shape[1]:
-            self.state[name] = wider = _blanks(_STATE[name], self.copies, size)
+            self.state[name] = wider = blanks(_STATE[name], self.copies, size)
             wider[:, : table.shape[1]] = table
             starts = wider.ctypes.data + wider.strides[0] * np.arange(self.copies)
             self.addresses[:, _COLUMNS[name]] = starts
-
-
-def _blanks(record: type[Record], copies: int, size: int) -> Array:
-    return np.tile(blank(record), (copies, size))

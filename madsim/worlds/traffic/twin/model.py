@@ -29,10 +29,7 @@ from madsim.worlds.traffic.twin.support import check_options, refused
 from madsim.worlds.traffic.xmlfiles import root_of, stamp
 
 MAX_GROUPS = 63
-_COLLISIONS = {
-    "remove": r.REMOVE, "continue": r.CONTINUE, "warn": r.CONTINUE, "teleport": r.TELEPORT,
-    "ignore": r.IGNORE, "none": r.IGNORE,
-}  # fmt: skip
+_COLLISIONS = {"remove": r.REMOVE, "warn": r.CONTINUE, "teleport": r.TELEPORT, "none": r.IGNORE}
 _ASSISTS = {
     "safe_speed": r.SAFE_SPEED, "right_of_way": r.RIGHT_OF_WAY, "lights": r.LIGHTS,
     "route_changes": r.ROUTE_CHANGES, "safe_changes": r.SAFE_CHANGES,
@@ -56,13 +53,14 @@ class Model:
         """A network that is the `usual` one but for its lengths is made without netconvert."""
         self.spec, self.groups, configuration = spec, groups, spec.configuration()
         check_options(configuration, spec.title())
-        self._options = options = {name: as_text(v) for name, v in configuration.values.items()}
+        options = {n: as_text(v) for n, v in (configuration.values | spec.own_options).items()}
+        self._options = options
         self.dt, begin = spec.tick_seconds(), milliseconds(options.get("begin", "0"))
         if isinstance(spec.network, Generated):
-            junctions = {"collision.check-junctions": spec.network.junctions}
-            self._options = {
-                n: as_text(v) for n, v in (GENERATED_OPTIONS | junctions).items()
-            } | options
+            usual_options = GENERATED_OPTIONS | {
+                "collision.check-junctions": spec.network.junctions
+            }
+            self._options = {name: as_text(each) for name, each in usual_options.items()} | options
             roads = self._generated(spec.network, seed, usual, begin)
         else:
             net, *files = (
@@ -146,30 +144,26 @@ class Model:
             time = milliseconds(options.get(name, usual))
             return time / 1000 if time > 0 else math.inf
 
-        asked = None if "collision.action" in spec.options else spec.collisions
-        asked = asked or (
-            "remove" if spec.generated and "collision.action" not in spec.options else None
-        )
-        if (collisions := asked or options.get("collision.action", "teleport")) not in _COLLISIONS:
-            raise ScenarioError(f"{spec.title()}: SUMO has no collision.action {collisions}")
-        ballistic = None if "step-method.ballistic" in spec.options else spec.ballistic
+        if (action := options.get("collision.action", "teleport")) not in _COLLISIONS:
+            raise ScenarioError(f"{spec.title()}: SUMO has no collision.action {action}")
         end = milliseconds(options.get("end", "-1"))
         run = {
             "time": begin,
             "first_tick": int(shared["flows"]["placed"].any() or isinstance(spec.network, Loop)),
             "dt": self.dt,
             "tick_time": round(1000 * self.dt),
-            "ballistic": switch("step-method.ballistic") if ballistic is None else ballistic,
-            "collisions": _COLLISIONS[collisions],
+            "ballistic": switch("step-method.ballistic"),
+            "collisions": r.REMOVE
+            if spec.removes_crashed and action == "warn"
+            else _COLLISIONS[action],
             "junction_collisions": switch("collision.check-junctions"),
             "overtakes_right": switch("lanechange.overtake-right"),
             "teleport_after": seconds("time-to-teleport", "300"),
             "impatient_after": seconds("time-to-impatience", "180"),
             "sight": spec.sight,
-            "fading": 0.5**self.dt,
-            "slow_fading": 0.8**self.dt,
             "end": end if end >= 0 else NONE,
             "flows_end": end if end >= 0 else NONE,
+            "wide_roundabouts": shared["lanes"]["roundabout"][shared["wide"]].any(),
             "wide_count": len(shared["wide"]),
             "flow_count": len(shared["flows"]),
             "named_count": len(shared["named"]),

@@ -4,11 +4,12 @@ import math
 
 from madsim.arrays import kernel
 from madsim.randomness import fraction
+from madsim.worlds.traffic.catalogue import STANDING
 from madsim.worlds.traffic.records import NONE, step_after
 from madsim.worlds.traffic.twin.collisions import collide
 from madsim.worlds.traffic.twin.following import braked, slowest, stop_speed
 from madsim.worlds.traffic.twin.lanes import choice_of, enter, state_of, unlink
-from madsim.worlds.traffic.twin.records import LIGHTS, NEVER, RED, STANDING, Car, Sim
+from madsim.worlds.traffic.twin.records import LIGHTS, MARGIN, NEVER, RED, Car, Sim
 from madsim.worlds.traffic.twin.roster import end_trip, take_off_road
 
 _AT_REST = 1e-4
@@ -28,8 +29,10 @@ def _drivers_speed(sim: Sim, car: Car) -> float:
     advice = car.advice
     if car.reserved:
         room = choice_of(sim, sim.lanes[car.lane], car.step).reach - car.position - car.reserved
-        if room > 1 + kind.min_gap and not sim.lanes[car.lane].internal:
-            advice = min(advice, max(least, stop_speed(sim, car, room - 1 - kind.min_gap)))
+        if room > MARGIN and not sim.lanes[car.lane].internal:
+            short = stop_speed(sim, car, room - MARGIN)
+            advice = min(advice, max(short if short >= hardest else least, 0.0))
+        car.reserved = 0.0
     if advice <= most:
         speed = min(speed, advice)
     elif car.urge:
@@ -50,9 +53,13 @@ def move(sim: Sim, car: Car) -> None:
     car.speed = sim.new_speeds[car.row] = speed = max(speed, 0.0)
     car.position += way
     car.distance += way
-    car.speed_change, car.was_held, car.advice, car.urge = speed - before, car.held, math.inf, 0
-    stands = speed <= STANDING and speed - before <= sim.types[car.type].acceleration * dt / 2
-    car.waiting = car.waiting + dt if stands else 0.0
+    car.speed_change, car.was_held = speed - before, car.held
+    if sim.run.wide_count:
+        car.advice, car.urge = math.inf, 0
+    if speed > STANDING or speed - before > sim.types[car.type].acceleration * dt / 2:
+        car.waiting = 0.0
+    else:
+        car.waiting += dt
 
 
 @kernel()
@@ -82,6 +89,8 @@ def _cross(sim: Sim, car: Car) -> None:
         if sim.cars[each].crossed != sim.run.tick or sim.cars[each].came_by == link.source:
             collide(sim, car, sim.cars[each])
         behind, each = each, sim.cars[each].ahead
+    if sim.lanes[link.lane].count == 1:
+        car.left_gain = car.right_gain = car.keep_right = car.recent_speed = 0.0
     car.crossed, car.came_by = sim.run.tick, link.source
     enter(sim, car, link.lane, behind)
 

@@ -11,11 +11,10 @@ import numpy as np
 from sumolib.net import NetReader
 from sumolib.net.lane import SUMO_VEHICLE_CLASSES
 
-from madsim.arrays import Ints
 from madsim.worlds.traffic.catalogue import STRAIGHT, TURNS
 from madsim.worlds.traffic.generated import Layout
 from madsim.worlds.traffic.poses import centre_line, line_of
-from madsim.worlds.traffic.records import NONE
+from madsim.worlds.traffic.records import NONE, index_links, spans
 from madsim.worlds.traffic.tables import table_of
 from madsim.worlds.traffic.twin import records as r
 from madsim.worlds.traffic.twin.conflicts import meeting, sampled
@@ -116,7 +115,7 @@ class Network:
 
     def _draw(self) -> None:
         self._lines = list(map(centre_line, self.shapes, self.lanes["length"]))
-        self.lanes["points"], self.lanes["points_end"] = _spans(self._lines)
+        self.lanes["points"], self.lanes["points_end"] = spans(self._lines)
         self.points = np.concatenate(self._lines)
 
     def _link(self, root: Element) -> None:
@@ -141,13 +140,8 @@ class Network:
             row["keeps_clear"] = keys.get("keepClear", "1") in ("1", "true")
             row["banned"] = lanes["banned"][following] | lanes["banned"][target]
             rows.append(row)
-        self.links = links = table_of(r.Link, rows)
-        every = np.arange(len(lanes))
-        lanes["links"] = np.searchsorted(links["source"], every)
-        lanes["links_end"] = np.searchsorted(links["source"], every, "right")
-        self.incoming: Ints = np.argsort(links["lane"], kind="stable")
-        lanes["incoming"] = np.searchsorted(links["lane"][self.incoming], every)
-        lanes["incoming_end"] = np.searchsorted(links["lane"][self.incoming], every, "right")
+        self.links = table_of(r.Link, rows)
+        self.incoming = index_links(lanes, self.links)
 
     def _way_across(self, link: int) -> list[int]:
         """The lanes inside its junction that a link leads to: none, one or two."""
@@ -185,9 +179,9 @@ class Network:
                     later = [self.lanes["links"][ways[k][0]] for k in heeded if len(ways[k]) > 1]
                     foes[self.lanes["links"][way[0]]] = heeded + later
             self._find_conflicts(ways, crosses, yields, conflicts)
-        self.links["foes"], self.links["foes_end"] = _spans(foes)
+        self.links["foes"], self.links["foes_end"] = spans(foes)
         self.foes = np.array(list(chain.from_iterable(foes)), np.int64)
-        self.lanes["conflicts"], self.lanes["conflicts_end"] = _spans(conflicts)
+        self.lanes["conflicts"], self.lanes["conflicts_end"] = spans(conflicts)
         self.conflicts = table_of(r.Conflict, chain.from_iterable(conflicts))
 
     def _find_conflicts(
@@ -216,7 +210,7 @@ class Network:
         lanes = self.lanes[first : first + self.lanes["count"][first]]
         usable = ~lanes["banned"] & sum(CLASS_BITS.values()) & ~CLASS_BITS["pedestrian"]
         entries = self.links["state"][lanes["entry"][lanes["internal"]]]
-        return np.count_nonzero(usable) > 1 and bool((entries >= r.MINOR).all())
+        return np.count_nonzero(usable) > 1 and bool((entries >= r.MAJOR).all())
 
 
 @cache
@@ -228,9 +222,3 @@ def _is_regulated(connection: Any) -> bool:
     """Whether a junction has a request for it. Ways over its pavements have none."""
     start, end = connection.getFrom().getFunction(), connection.getTo().getFunction()
     return end != "walkingarea" and (start != "walkingarea" or end == "crossing")
-
-
-def _spans(lists: list[Any]) -> tuple[Ints, Ints]:
-    """Where each begins and ends, once they are joined."""
-    sizes = np.array([len(each) for each in lists], np.int64)
-    return np.cumsum(sizes) - sizes, np.cumsum(sizes)

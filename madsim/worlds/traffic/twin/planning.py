@@ -8,6 +8,7 @@ from madsim.worlds.traffic.twin.following import (
     approach_speed,
     braking_distance,
     fastest,
+    horizon_at,
     slowest,
     speed_behind,
     stop_speed,
@@ -22,6 +23,7 @@ from madsim.worlds.traffic.twin.lanes import (
 )
 from madsim.worlds.traffic.twin.records import (
     ALL_ASSISTS,
+    LENGTHS_AHEAD,
     LIGHTS,
     MARGIN,
     NEVER,
@@ -127,7 +129,9 @@ def _look_ahead(sim: Sim, car: Car, safe: float, horizon: float) -> float:
                     return waits
                 _note_yield(sim, car, ahead, distance, waits, safe, distance > braking)
 
-        if safe <= 0 or (distance > horizon and (beyond > 5 * car.length or not kind.idm)):
+        if safe <= 0 or (
+            distance > horizon and (beyond > LENGTHS_AHEAD * car.length or not kind.idm)
+        ):
             return safe
         before, number, step = ahead, link.lane, step_after(sim, lane, step)
         following = sim.lanes[number]
@@ -164,13 +168,14 @@ def plan(sim: Sim, car: Car, asked: float) -> None:
         gap = tail - car.position - kind.min_gap
         car.led_speed = speed_behind(sim, car, sim.cars[leader], gap)
         safe = min(safe, car.led_speed)
-    horizon = most * (sim.run.dt + kind.headway + most / (2 * kind.deceleration)) + kind.min_gap
+    horizon = horizon_at(sim, kind, max(safe, car.speed)) + kind.min_gap + _LINE_OFFSET
     if kind.idm:
-        horizon = horizon * _IDM_HORIZON if leader != NONE else math.inf
-    # Inside a junction it has foes to heed, and a leader's tail may hang back from the next lane.
-    near = lane.length - car.position < horizon + _LINE_OFFSET or lane.internal
-    if safe > 0 and (near or car.ahead == NONE):
-        safe = _look_ahead(sim, car, safe, min(horizon, sim.run.sight) if kind.idm else horizon)
+        horizon = max(_IDM_HORIZON * horizon, sim.run.sight if leader == NONE else 0.0)
+    # A leader's tail may hang back from the next lane, and inside a junction it has foes to heed.
+    hanging = sim.layout.longest if leader == NONE else 0.0
+    near = lane.length - car.position < horizon + hanging or (kind.idm and leader == NONE)
+    if safe > (0.0 if car.commanded else _CREEPING) and (near or lane.internal):
+        safe = _look_ahead(sim, car, safe, horizon)
     if min(car.led_speed, safe if car.commanded else math.inf) < _CREEPING:
         car.reach = 0.0
     car.next_speed = safe

@@ -7,11 +7,13 @@ import math
 
 from madsim.worlds.traffic import records
 from madsim.worlds.traffic.records import NONE, Point, Visit
-from madsim.worlds.traffic.tables import Record, Table, opener
+from madsim.worlds.traffic.tables import Code, Index, Record, Table, opener
 
 NEVER = 2**60
-STANDING = 0.1
-"""The speed up to which a vehicle counts as standing."""
+STUCK_AFTER = 5.0
+"""The seconds of standing after which other drivers no longer expect a vehicle to move."""
+LENGTHS_AHEAD = 5
+"""A driver looks at so many of its own lengths of the roads beyond a junction."""
 MARGIN = 0.1
 """The metres by which SUMO keeps a vehicle short of a point that it must not pass."""
 SLACK = 0.001
@@ -128,7 +130,10 @@ class Type(Manner):
     """How much Krauss's driver dawdles."""
     idm: bool
     substeps: int
-    """Of IDM in a tick."""
+    substep: float
+    """IDM's steps in a tick, and the seconds of each."""
+    closing: float
+    """IDM's 1 / (2 √(acceleration × deceleration))."""
     impatience: float
     contact: float
     """The gap under which it has collided."""
@@ -254,38 +259,39 @@ class Light(Record):
 
 
 class Occupancy(records.Occupancy):
-    leaver: int = NONE
+    leaver: Index = NONE
     """The vehicle that last drove off its end, whose tail may still be on it."""
-    trail: int
+    trail: Index
     left_at: float
     """That vehicle's `trail` and `distance` then."""
     load: float
     """Its vehicles' lengths, with their least gaps."""
-    cursor: int = NONE
-    """The next vehicle to think of changing lanes."""
-    passed: float
-    """The load of those that have."""
-    refused: int = NONE
-    """The last tick in which a vehicle could not depart on it."""
     measured: int = NONE
     room: float
     jammed: bool
     """As of the tick `measured`: the room behind its standing vehicles, and whether any stand."""
+    refused: int = NONE
+    """The last tick in which a vehicle could not depart on it."""
+
+
+class Turns(Record):
+    """How far the vehicles of one lane are with their turns at changing lanes."""
+
+    next: Index
+    position: float
+    """The next vehicle to have its turn, and where it is."""
+    passed: float
+    """The load of those that have had theirs."""
+    first_blocked: Index
+    last_blocked: Index
+    """Of those, the first and the last that must come into this lane and cannot."""
 
 
 class Car(records.Car):
-    """Its first fields are those that every tick needs, so that they share the cache's lines."""
+    """The fields come in the order of how often they are used, to share the cache's lines."""
 
-    state: int = VACANT
-    next_speed: float
-    distance: float
-    waiting: float
-    """The seconds for which it has stood."""
-    limit: float
-    """The fastest that its driver goes on this lane."""
-    lane_end: float
-    """The position past which it leaves its lane, or arrives."""
-    contact: float
+    state: Code = VACANT
+    assists: Code
     flagged: bool
     """The frame has an event of its, which the next tick clears."""
     commanded: bool
@@ -294,44 +300,57 @@ class Car(records.Car):
     """It has to wait at its next link, in this tick and in the last."""
     doomed: bool
     stuck: bool
-    assists: int
-    request: float
-    """The change of lane that it is asked for, or NaN."""
+    type: Index
+    next_speed: float
     speed_change: float
     """In the last tick."""
+    distance: float
+    waiting: float
+    """The seconds for which it has stood."""
+    lane_end: float
+    """The position past which it leaves its lane, or arrives."""
+    contact: float
+    reach: float
+    """How far it means to drive on without stopping at a link."""
+    request: float
+    """The change of lane that it is asked for, or NaN."""
 
-    type: int
-    link: int = NONE
-    """By which it leaves its lane."""
+    limit: float
+    """The fastest that its driver goes on this lane."""
     least_speed: float
     """Which it does not dawdle below, on its way across a minor link."""
     led_speed: float
     """The most that the vehicle ahead allows it."""
-    reach: float
-    """How far it means to drive on without stopping at a link."""
-    index: int
-
-    gain: float
-    """Its wish to change left for speed; negative for the right."""
-    keep_right: float
-    recent_speed: float
     advice: float = math.inf
     """A speed that helps its own or another's change of lane in the next tick."""
-    urge: int
-    """To drive a little faster (1) or slower (−1) for the same reason."""
-    in_the_way: int
-    """Of a vehicle that must change lanes: the side to which that one is going."""
-    wish: int
-    """The side to which it must change for its route, and could not."""
     reserved: float
     """The end of its lane, which it leaves to a vehicle that changes the other way."""
-
     factor: float
+    link: Index = NONE
+    """By which it leaves its lane."""
+    index: Index
+    trail: Index
+    """Changes whenever it gets into a lane other than by driving on."""
+    urge: Code
+    """To drive a little faster (1) or slower (−1), for the same reason as `advice`."""
+    in_the_way: Code
+    """Of a vehicle that must change lanes: the side to which that one is going."""
+    wish: Code
+    """The side to which it must change for its route, and could not."""
+    offset: Code
+    """That of its lane's `Choice`."""
+
+    weighed: int
+    weighs_at: int
+    """The ticks at which its driver last weighed its own wishes to change lanes, and next does."""
+    left_gain: float
+    right_gain: float
+    """Its wishes to change lanes for speed, which add up over time."""
+    keep_right: float
+    recent_speed: float
     arrival: float
     group: int
     engine: int
-    trail: int
-    """Changes whenever it gets into a lane other than by driving on."""
     entered: int = NEVER
     claimed: int = NEVER
     committed: int = NEVER
@@ -377,12 +396,10 @@ class Run(Record):
     collisions: int
     junction_collisions: bool
     overtakes_right: bool
+    wide_roundabouts: bool
     teleport_after: float
     impatient_after: float
     sight: float
-    fading: float
-    slow_fading: float
-    """What a tick leaves of a wish to change lanes, where the own lane is better or as good."""
     end: int
     """The time at which the world ends the episode, or NONE for when nobody is left to come."""
     flows_end: int
@@ -462,6 +479,8 @@ class Sim(records.Roadway):
     driver_of: Table[int]
     """These five are by the frame's row."""
     drivers: Table[Manner]
+    turns: Table[Turns]
+    """By lane."""
     yields: Table[Yield]
     leaving: Table[int]
     visits: Table[Visit]

@@ -3,7 +3,7 @@
 import math
 
 from madsim.arrays import kernel
-from madsim.worlds.traffic.catalogue import COLUMN
+from madsim.worlds.traffic.catalogue import COLUMN, GAPS
 from madsim.worlds.traffic.neighbours import (
     DROP,
     FOLLOWER,
@@ -13,6 +13,7 @@ from madsim.worlds.traffic.neighbours import (
     report_own_lane,
     report_side,
 )
+from madsim.worlds.traffic.poses import point_on
 from madsim.worlds.traffic.records import NONE, put, step_after
 from madsim.worlds.traffic.twin.changing import blockers
 from madsim.worlds.traffic.twin.collisions import pose_of
@@ -20,20 +21,20 @@ from madsim.worlds.traffic.twin.lanes import has_lane, link_from, state_of
 from madsim.worlds.traffic.twin.motives import keenness_of
 from madsim.worlds.traffic.twin.records import DRIVING, RED, YELLOW, Car, Sim
 
-_SIDES, _CHANGES, _POSITION, _DISTANCE, _POSE, _LIGHT, BACKLOG, MEAN_SPEED = (
-    DROP << bit for bit in range(1, 9)
+_SIDES, _CHANGES, _POSITION, _DISTANCE, _POINT, _FACING, _LIGHT, BACKLOG, MEAN_SPEED = (
+    DROP << bit for bit in range(1, 10)
 )
-_GAPS = [f"{who}_{what}" for who in ("leader", "follower") for what in ("gap", "speed")]
 READINGS = {
-    LEADER: _GAPS[:2],
-    FOLLOWER: _GAPS[2:],
+    LEADER: GAPS[:2],
+    FOLLOWER: GAPS[2:],
     PLATE: ["leader_plate"],
     DROP: ["lane_drop_distance"],
-    _SIDES: [f"{side}_{gap}" for side in ("left", "right") for gap in _GAPS],
+    _SIDES: [f"{side}_{gap}" for side in ("left", "right") for gap in GAPS],
     _CHANGES: ["can_change_left", "can_change_right"],
     _POSITION: ["lane_position", "lane_end_distance"],
     _DISTANCE: ["distance"],
-    _POSE: ["x", "y", "heading"],
+    _POINT: ["x", "y"],
+    _FACING: ["heading"],
     _LIGHT: ["light", "light_distance"],
     BACKLOG: ["backlog"],
     MEAN_SPEED: ["mean_speed"],
@@ -44,7 +45,7 @@ _X, _Y, _HEADING, _DRIVEN = COLUMN["x"], COLUMN["y"], COLUMN["heading"], COLUMN[
 _ALONG, _TO_END = COLUMN["lane_position"], COLUMN["lane_end_distance"]
 _COLOUR, _TO_LIGHT = COLUMN["light"], COLUMN["light_distance"]
 _CAN_LEFT, _CAN_RIGHT = COLUMN["can_change_left"], COLUMN["can_change_right"]
-_OF_A_LANE = _SIDES | _CHANGES
+_THE_REST = _SIDES | _CHANGES | _POSITION | _DISTANCE | _POINT | _FACING | _LIGHT
 
 
 @kernel()
@@ -76,7 +77,7 @@ def _report_changes(sim: Sim, lane: int, side: int) -> None:
         can = has_lane(sim, car, side)
         if can:
             behind = first_behind(sim, behind, car.position)
-            found = blockers(sim, car, lane + side, behind, keenness_of(sim, car).assertive)
+            found = blockers(sim, car, lane + side, behind, keenness_of(sim, car).assertive, False)
             can = not (found[2] or found[3])
         put(sim, car.row, _CAN_LEFT if side > 0 else _CAN_RIGHT, can)
         each = car.behind
@@ -89,10 +90,12 @@ def _report_rest(sim: Sim, car: Car, wanted: int) -> None:
         put(sim, car.row, _TO_END, max(0.0, sim.lanes[car.lane].length - car.position))
     if wanted & _DISTANCE:
         put(sim, car.row, _DRIVEN, car.distance)
-    if wanted & _POSE:
-        x, y, east, north = pose_of(sim, car)
+    if wanted & _POINT:
+        x, y = point_on(sim, car.lane, car.position)
         put(sim, car.row, _X, x)
         put(sim, car.row, _Y, y)
+    if wanted & _FACING:
+        _, _, east, north = pose_of(sim, car)
         put(sim, car.row, _HEADING, math.atan2(north, east))
     if wanted & _LIGHT:
         distance, colour = _next_light(sim, car)
@@ -105,7 +108,7 @@ def _report_rest(sim: Sim, car: Car, wanted: int) -> None:
             _report_changes(sim, car.lane, side)
 
 
-@kernel()
+@kernel(inline=False)
 def report_vehicles(sim: Sim, wanted: int) -> None:
     total, count, sight = 0.0, 0, sim.run.sight
     for slot in range(sim.layout.slots):
@@ -113,6 +116,6 @@ def report_vehicles(sim: Sim, wanted: int) -> None:
         if car.state == DRIVING:
             total, count = total + car.speed, count + 1
             report_own_lane(sim, car, sight, wanted)
-            if wanted & (_OF_A_LANE | _POSITION | _DISTANCE | _POSE | _LIGHT):
+            if wanted & _THE_REST:
                 _report_rest(sim, car, wanted)
     sim.run.mean_speed = total / max(count, 1)

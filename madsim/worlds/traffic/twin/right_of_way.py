@@ -4,26 +4,30 @@ import math
 from typing import NamedTuple
 
 from madsim.arrays import kernel
+from madsim.worlds.traffic.catalogue import STANDING
 from madsim.worlds.traffic.records import NONE, SEARCHED_LANES, step_after
 from madsim.worlds.traffic.twin.following import (
     braking_distance,
+    fastest,
     follow_speed,
+    horizon_at,
     slowest,
     speed_after,
     speed_to_stop_in,
     stop_speed,
     stopping_distance,
 )
+from madsim.worlds.traffic.twin.junctions import speed_among_foes
 from madsim.worlds.traffic.twin.lanes import limit_for, link_from, rearmost, state_of
 from madsim.worlds.traffic.twin.records import (
     ALL_STOP,
     EQUAL,
     GREEN,
+    LENGTHS_AHEAD,
     LIGHTS,
     MARGIN,
     RED,
     SLACK,
-    STANDING,
     STOP,
     YELLOW,
     ZIPPER,
@@ -35,8 +39,8 @@ from madsim.worlds.traffic.twin.records import (
 
 _TIME_GAP = 1.0
 """The seconds that a driver wants between itself and a vehicle with priority."""
-_FURTHEST = 300.0
-"""How far up a road a driver looks at most."""
+_NOTICE = 80.0
+"""A driver sees the foes on lanes that end within so many metres of the last before the link."""
 
 
 class Passage(NamedTuple):
@@ -52,7 +56,10 @@ class Passage(NamedTuple):
 def _passage(sim: Sim, car: Car, link: Link, distance: float, speed: float) -> Passage:
     """For a vehicle whose next speed is `speed`."""
     kind, lane = sim.types[car.type], sim.lanes[link.lane]
-    final = max(0.0, min(speed_after(kind, speed, distance), car.limit, car.led_speed))
+    source = sim.lanes[link.source]
+    final = speed_after(kind, speed, min(distance, source.length))
+    final = min(final, car.led_speed if car.lane == link.source else math.inf)
+    final = max(0.0, min(final, limit_for(sim, car, source)))
     minor = state_of(sim, link) <= YELLOW and distance > link.visibility
     if minor and distance > braking_distance(sim, car.speed, kind.deceleration):
         looking = speed_to_stop_in(sim, kind, car.speed, link.visibility, 0.0, True)
@@ -70,6 +77,8 @@ def _passage(sim: Sim, car: Car, link: Link, distance: float, speed: float) -> P
         ahead, gap = sim.cars[leader], distance + tail - kind.min_gap
         braking = sim.types[ahead.type].apparent
         leaving = max(0.0, min(leaving, follow_speed(sim, car, leaving, gap, ahead.speed, braking)))
+    if lane.internal:
+        leaving = max(0.0, min(leaving, speed_among_foes(sim, car, lane, distance)[0]))
     clearing = (across + car.length) / max((final + leaving) / 2, SLACK)
     return Passage(seconds, seconds + clearing, final, leaving)
 
@@ -82,17 +91,17 @@ def _stops_sooner(sim: Sim, leader: Car, speed: float, follower: Car, behind: fl
 
 
 @kernel()
-def _delayed(
-    sim: Sim, foe: Car, theirs: Passage, distance: float, soon: float, impatience: float
-) -> float:
-    """When a foe arrives, in the mind of an impatient driver who expects it to brake from `soon`."""
+def _if_it_brakes(
+    sim: Sim, foe: Car, arrives: float, distance: float, soon: float, impatience: float
+) -> tuple[float, float]:
+    """When and how fast a foe arrives, as an impatient driver expects it to brake from `soon`."""
     braking = sim.types[foe.type].deceleration * impatience
-    speed = distance / max(theirs.arrives, sim.run.dt)
-    left = distance - speed * soon
+    speed = distance / max(arrives, sim.run.dt)
+    left = max(0.0, distance - speed * soon)
     if speed * speed <= 2 * braking * left:
-        return theirs.arrives + 30 * impatience
-    later = soon + (speed - math.sqrt(speed * speed - 2 * braking * left)) / braking
-    return theirs.arrives + impatience * max(0.0, later - theirs.arrives)
+        return arrives + 30 * impatience, 0.0
+    final = math.sqrt(speed * speed - 2 * braking * left)
+    return arrives + impatience * max(0.0, soon + (speed - final) / braking - arrives), final
 
 
 @kernel()
@@ -119,13 +128,13 @@ def _blocks(
         return merges and (close or unsafe)
     impatience = sim.types[car.type].impatience + car.waiting / sim.run.impatient_after
     impatience = min(impatience, 1.0) if noted.can_brake else 1.0
+    braked = 0.0
     if impatience > 0 and mine.arrives + sim.run.dt < arrives:
-        arrives = _delayed(sim, foe, theirs, distance, mine.arrives, impatience)
+        arrives, braked = _if_it_brakes(sim, foe, arrives, distance, mine.arrives, impatience)
+    elif distance < stopping_distance(sim, kind, speed):
+        braked = math.sqrt(max(0.0, speed * speed - 2 * kind.deceleration * distance))
     if arrives <= mine.leaves + _TIME_GAP:
         return True
-    braked = 0.0
-    if distance < stopping_distance(sim, kind, speed):
-        braked = math.sqrt(max(0.0, speed * speed - 2 * kind.deceleration * distance))
     return merges and _stops_sooner(sim, car, mine.leave_speed, foe, braked)
 
 
@@ -142,14 +151,31 @@ def _zipper_speed(sim: Sim, foe: Car, distance: float, car: Car, own: float) -> 
 
 
 @kernel()
-def _heads_for(sim: Sim, car: Car, wanted: int, distance: float) -> bool:
-    """Whether its route takes it through the link `wanted`, which is `distance` ahead."""
-    link, step = car.link, step_after(sim, sim.lanes[car.lane], car.step)
-    distance -= sim.lanes[car.lane].length - car.position
-    while link not in (NONE, wanted) and distance > SLACK:
-        lane = sim.lanes[sim.links[link].lane]
-        link, step = link_from(sim, lane, step), step_after(sim, lane, step)
-        distance -= lane.length
+def _is_coming(sim: Sim, car: Car, wanted: int, distance: float) -> bool:
+    """Whether it is bound for the link `wanted`, which is `distance` ahead, and signals that.
+
+    A driver signals the next junction or two, unless it may have to wait at a link on the way.
+    """
+    kind, lane, link, step = sim.types[car.type], sim.lanes[car.lane], car.link, car.step
+    braking, horizon = (
+        braking_distance(sim, car.speed, kind.deceleration),
+        horizon_at(sim, kind, fastest(sim, kind, car.speed)),
+    )
+    seen, enters = lane.length - car.position, not sim.lanes[sim.links[wanted].source].internal
+    edges, inside = 0.0, seen if lane.internal else 0.0
+    while link not in (NONE, wanted) and seen < distance - SLACK:
+        passed = sim.links[link]
+        if enters and state_of(sim, passed) <= YELLOW and seen > braking:
+            if seen > passed.visibility or (car.was_held and sim.lanes[passed.target].roundabout):
+                return False
+        if seen > horizon and edges > max(LENGTHS_AHEAD * car.length, car.length + inside):
+            return False
+        lane, step = sim.lanes[passed.lane], step_after(sim, lane, step)
+        link, seen = link_from(sim, lane, step), seen + lane.length
+        edges, inside = (
+            edges + lane.length * (not lane.internal),
+            inside + lane.length * lane.internal,
+        )
     return link == wanted
 
 
@@ -157,9 +183,13 @@ def _heads_for(sim: Sim, car: Car, wanted: int, distance: float) -> bool:
 def _speed_past(sim: Sim, car: Car, noted: Yield, mine: Passage, wanted: int) -> float:
     """The speed that those who are coming to the link `wanted` leave a vehicle."""
     other, safe = sim.links[wanted], math.inf
+    source = sim.lanes[other.source]
     zips = state_of(sim, sim.links[noted.link]) == ZIPPER
-    sight = 1.5 * sim.lanes[other.source].limit * (mine.leaves + 2 * _TIME_GAP)
-    sight = noted.distance if zips else min(sight, _FURTHEST)
+    sight = 1.5 * source.limit * (mine.leaves + 2 * _TIME_GAP)
+    if zips:
+        sight = noted.distance
+    elif other.target == sim.links[noted.link].target and (car.waiting or not noted.can_brake):
+        sight = math.inf  # it will not pull out ahead of a faster vehicle, however far off
     sim.visits[0].lane, sim.visits[0].distance = other.source, 0.0
     done, count = 0, 1
     while done < count:
@@ -171,14 +201,14 @@ def _speed_past(sim: Sim, car: Car, noted: Yield, mine: Passage, wanted: int) ->
             distance = end + lane.length - foe.position
             if distance > sight or (foe.reach <= distance - SLACK and not zips):
                 break  # nor will any that are behind it come
-            if each != car.index and _heads_for(sim, foe, wanted, distance):
+            if each != car.index and _is_coming(sim, foe, wanted, distance):
                 if zips:
                     safe = min(safe, _zipper_speed(sim, foe, distance, car, noted.distance))
                 elif foe.reach > distance + SLACK:
                     if _blocks(sim, foe, other, distance, car, noted, mine):
                         return noted.wait_speed
             each = foe.behind
-        if each == NONE and end + lane.length < sight:
+        if each == NONE and end + lane.length < min(sight, source.length + _NOTICE):
             for k in range(
                 lane.incoming, min(lane.incoming_end, lane.incoming + SEARCHED_LANES - count)
             ):

@@ -5,7 +5,7 @@ import math
 from madsim.arrays import kernel
 from madsim.randomness import fraction, mix
 from madsim.worlds.frame import ALIVE, ENTERED, LEFT, SERIAL, TIME
-from madsim.worlds.traffic.catalogue import COLUMN
+from madsim.worlds.traffic.catalogue import COLUMN, OF_DRIVING
 from madsim.worlds.traffic.fuel import NO_ENGINE
 from madsim.worlds.traffic.records import NONE, got, put
 from madsim.worlds.traffic.twin.lanes import cut_trail, flag, unlink
@@ -17,9 +17,7 @@ def _columns(*signals: str) -> tuple[int, ...]:
 
 
 _EVENTS = _columns("collided", "at_fault", "teleported", "lane_change", "lane_overridden")
-_OF_DRIVING = _columns(
-    "on_road", "burns_fuel", "speed_overridden", "speed_shortfall", "lane_overridden", "lane_change"
-)
+_OF_DRIVING = _columns(*OF_DRIVING)
 _SPEED, _LENGTH, _WIDTH, _PLATE = _columns("speed", "length", "width", "plate")
 _ON_ROAD, _BURNS_FUEL, _TRIP_TIME = _columns("on_road", "burns_fuel", "trip_time")
 _DEPARTED, _ARRIVED, _REMOVED = _columns("departed", "arrived", "removed")
@@ -61,7 +59,7 @@ def vacant_slot(sim: Sim, index: int) -> int:
 
 @kernel()
 def put_on_road(sim: Sim, car: Car) -> None:
-    car.state = DRIVING
+    car.state, car.weighed = DRIVING, sim.run.tick
     cut_trail(sim, car)
     put(sim, car.row, _SPEED, car.speed)
     put(sim, car.row, _ON_ROAD, 1.0)

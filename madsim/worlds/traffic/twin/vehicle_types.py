@@ -82,6 +82,7 @@ def vehicle_type(
     contact = float(options.get("collision.mingap-factor", -1))
     contact = contact if contact >= 0 else number("collisionMinGapFactor", 0.1 if idm else 1)
     emissions = element.get("emissionClass", "Zero/" * (kind == "evehicle"))
+    substeps = max(1, int(dt / number("stepping", 0.25, positive=True) + 0.5))
     patient = element.get("impatience") == "off"
     return {
         **{field: float(element.get(key, 1)) for field, key in _MANNER.items()},
@@ -98,7 +99,9 @@ def vehicle_type(
         "headway": number("tau", 1, positive=True),
         "sigma": 0 if idm else number("sigma", 0.5),
         "idm": idm,
-        "substeps": max(1, int(dt / number("stepping", 0.25, positive=True) + 0.5)),
+        "substeps": substeps,
+        "substep": dt / substeps,
+        "closing": 0.5 / math.sqrt(number("accel", positive=True) * braking),
         "impatience": -math.inf if patient else float(element.get("impatience", 0)),
         "contact": contact * number("minGap"),
         "class_bit": 0 if kind == "ignoring" else CLASS_BITS[kind],

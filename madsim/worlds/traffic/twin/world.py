@@ -1,7 +1,7 @@
 """Any number of copies of a traffic scenario as one world."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,7 @@ class TrafficWorld(World):
     def __init__(self, frame: Frame, spec: TrafficSettings) -> None:
         super().__init__(frame)
         self.spec, self.memory, frame.dt = spec, Memory(frame), spec.tick_seconds()
-        self._bounds = np.array(
-            [spec.max_acceleration, spec.max_deceleration, spec.max_speed, frame.dt]
-        )
+        self._bounds = spec.command_bounds(frame.dt)
         self._by_copy = np.empty((3, frame.copies))
         self._started = np.zeros(frame.copies, np.bool_)
         self._models: dict[tuple[int, int, int], Model] = {}
@@ -90,15 +88,20 @@ class TrafficWorld(World):
         self._advance(self._mask(copies), REMOVE_DOOMED, 0, False)
 
     def watch(self, signal: str) -> None:
-        if bit := _BITS.get(signal, 0):
-            self._wanted |= bit
-            # Vehicles may have been removed since those that are already watched were written.
-            kept = [self.frame.columns[each].start for each in self._watched - {signal}]
-            before = self.frame.values[:, kept]
-            self._watched.add(signal)
-            if self._started.any():
-                self._advance(self._started, REPORT, bit, False)
+        self._watched.discard(signal)
+        self.report([signal], np.flatnonzero(self._started))
+        self._watched.add(signal)
+        self._wanted |= _BITS.get(signal, 0)
+
+    def report(self, signals: Collection[str], copies: Ints) -> bool:
+        bits = {_BITS[signal] for signal in signals if signal in _BITS}
+        if bits and len(copies):
+            # Vehicles may have been removed since those that are watched were written.
+            shared = (each for bit in bits for each in READINGS[bit] if each in self._watched)
+            before = self.frame.values[:, kept := [self.frame.columns[s].start for s in shared]]
+            self._advance(self._mask(copies), REPORT, sum(bits), False)
             self.frame.values[:, kept] = before
+        return True
 
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
         groups, names = self.memory.state["groups"][copy], list(self.frame.slots)
