@@ -6,14 +6,14 @@ scenarios:
     metrics: [laps, best_lap, collisions]
   soccer-2v1: {metrics: [goal_rate, frames_per_goal]}
 learners: [maddpg, ps-maddpg, mappo, ppo]
-steps: {ring-multi: 6e4, race-multi: 2e5, soccer-2v1: 2e6}
+steps: {ring-multi: 2.3e6, race-multi: 2e5, soccer-2v1: 2e6}
 seeds: 10
 validation:
   episodes: {ring-multi: 2, race-multi: 8, soccer-2v1: 200}
 test:
   episodes: {ring-multi: 10, race-multi: 50, soccer-2v1: 1000}
 quick:
-  steps: {ring-multi: 300, race-multi: 1000, soccer-2v1: 25000}
+  steps: {ring-multi: 2e4, race-multi: 1000, soccer-2v1: 25000}
   seeds: 2
   evaluations: 1
   scenarios:

@@ -2,12 +2,12 @@ description: Does an automated car that trained against adversarial drivers do b
 scenarios: [ring-adversaries]
 control: av
 learners:
-  dmalt: {rollout: 500, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05, low: 4500, high: 13300}
-  none: {kind: ppo, rollout: 500, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05}
+  dmalt: {hidden: [32, 32], rollout: 500, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05, low: 4500, high: 13300}
+  none: {kind: ppo, lr: 1e-3, rollout: 500, epochs: 6, batch: 256, noise: 0.5, last_noise: 0.05}
 baselines: false
 overrides:  # a car that crashed would leave a freer road
   groups.av.assists.safe_speed: true
-train: {overrides: {warmup: 3000, steps: 3000, training.episodes: 1}}  # the wave must have formed
+train: {overrides: {warmup: 3000, steps: 3000, training.copies: 1, training.episodes: 1}}  # the wave must have formed
 steps: 6e4
 seeds: 3
 evaluations: 1

@@ -11,10 +11,12 @@ groups:
 learner: rarl
 training:
   steps: 9e3
+  copies: 3
   evaluations: 1
   episodes: 5
   changes: {warmup: 200, steps: 1000, groups: {av: {assists: null, behaviour: {headway: 0}}}}
   learners:
+    ppo: {rollout: 900, batch: 200}  # ring-smoothing's are for many more copies
     rarl: &rarl
       protagonist: human  # whose return is the traffic's speed, at which fuel goes furthest
       own_reward: 1

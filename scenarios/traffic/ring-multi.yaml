@@ -3,4 +3,7 @@ extends: ring-smoothing
 groups:
   human: {count: 19}
   av: {count: 3}
-training: {steps: 3e4, episodes: 2, evaluations: 4}
+training:
+  learners:
+    ppo: &on_policy {batch: 2400}
+    mappo: *on_policy

@@ -17,3 +17,5 @@ groups:
       - {kind: fuel, weight: -1}
       - {kind: speed_clipped, weight: -100}  # or all could floor it in step, bumper to bumper
       - {kind: collided, weight: -1e7}
+training:
+  changes: {world: {kind: traffic}}
