@@ -16,6 +16,10 @@ from support import SHIPPED, needs_torcs
 ONE_OF_EACH = [
     "merge",
     "signal-grid",
+    *(
+        pytest.param(load(name, None, {"world.kind": "traffic"}), id=f"{name} on the twin")
+        for name in ("merge", "signal-grid", "figure-eight")
+    ),
     pytest.param("race-traffic", marks=needs_torcs),
     "soccer-2v1",
     "linear-system",

@@ -4,6 +4,35 @@ import numpy as np
 
 TALK = {"delay": {"uniform": [0, 2]}, "loss": {"uniform": [0, 0.5]}, "inbox": 2}
 BATCHED = {
+    "traffic": {
+        "world": {
+            "kind": "traffic",
+            "step": 1,
+            "network": {
+                "kind": "intersection",
+                "arm": {"uniform": [50, 70]},
+                "lanes": {"choice": [1, 2]},
+                "inflow": {"uniform": [300, 900]},
+            },
+            "light_group": "light",
+        },
+        "warmup": {"uniform": [4, 12]},
+        "steps": {"uniform": [9, 25]},
+        "repeat": 2,
+        "control": "av",
+        "messages": {"word": {"carries": "speed"} | TALK},
+        "groups": {
+            "light": {"count": 1, "behaviour": "longest-queue"},
+            "av": {
+                "share": 0.4,
+                "capacity": 40,
+                "act": ["acceleration", "lane_change"],
+                "assists": {"safe_speed": {"choice": [True, False]}},
+                "delay": {"uniform": [0, 2], "each": True},
+            },
+            "human": {"behaviour": {"choice": ["aggressive", "idm"], "each": True}},
+        },
+    },
     "soccer": {
         "extends": "soccer-2v2",
         "world": {"untouched_time": {"choice": [30, 100]}},

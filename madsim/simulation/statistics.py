@@ -163,9 +163,9 @@ def _sum_series(
     """Add each row whose gate holds and whose level is at `least` to its copy's account 0."""
     copies, flagged = len(totals), _count(gates, size)
     if flagged * _RARE < size:  # as most flags are
-        for row in range(size if flagged else 0):
-            if gates[row] != 0:
-                _add(totals[row % copies, 0, series], 0, 1, values[row], levels[row] >= least)
+        for at in range(size if flagged else 0):
+            if gates[at] != 0:
+                _add(totals[at % copies, 0, series], 0, 1, values[at], levels[at] >= least)
         return
     for first in range(0, copies, _BLOCK):
         count = min(_BLOCK, copies - first)

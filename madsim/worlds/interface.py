@@ -229,7 +229,7 @@ class World(ABC):
         """Report `signal` now and from now on. A world may skip those that nobody watches."""
 
     def report(self, signals: Collection[str], copies: Ints) -> bool:
-        """Write these signals now, but not from now on. Returns False where it must `watch` them."""
+        """Write these signals just this once. Returns False if it can only `watch` them."""
         return False
 
     def gauges(self, copy: int) -> dict[str, dict[str, float]]:
@@ -251,13 +251,13 @@ class World(ABC):
         """All that changes in an episode outside the frame, as arrays whose first axis is the copy.
 
         A snapshot copies them. To restore it, madsim resets the copy with its first seed, calls
-        `load_state`, writes into the frame, and calls `watch` again for each watched signal. Without
-        them, it replays the episode.
+        `load_state`, writes into the frame, and calls `watch` again for each watched signal.
+        Without them, it replays the episode.
         """
         return None
 
     def load_state(self, arrays: Sequence[Array], copies: Ints) -> None:
-        """Give these copies their saved parts of `state_arrays`. Only arrays that grow need more."""
+        """Give these copies their parts of saved `state_arrays`. Override it if those grow."""
         for array, part in zip(self.state_arrays() or (), arrays):
             array[copies] = part
 

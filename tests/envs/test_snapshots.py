@@ -71,6 +71,7 @@ SINGLE = [
     pytest.param({"extends": "race-traffic", "steps": 150}, id="torcs", marks=needs_torcs),
     pytest.param(BATCHED["soccer"], id="soccer"),
     pytest.param(BATCHED["dots"], id="dots"),
+    pytest.param(BATCHED["traffic"], id="traffic"),
     *("linear-system", "switch-riddle", "simple-spread"),
 ]
 

@@ -66,7 +66,9 @@ NOISY = {
         ("merge", {"overrides": {"steps": 400}, "seats": {"human": "sumo"}}),
         ("merge", {"overrides": {"steps": 400} | NOISY, "fixed": True, "flat": True}),
         ("merge", {"overrides": {"steps": 900, "groups.av.share": 0.02} | NOISY}),
+        ("merge", {"overrides": {"steps": 400, "world.kind": "traffic"} | NOISY}),
         ("town", {"overrides": {"steps": 40}}),
+        ("town", {"overrides": {"steps": 40, "world.kind": "traffic"}}),
         ("hazard", {"overrides": {"steps": 40}, "flat": True}),
         pytest.param("race-traffic", {"overrides": {"steps": 100}}, marks=needs_torcs),
         pytest.param(

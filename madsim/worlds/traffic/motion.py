@@ -46,7 +46,7 @@ def ask_speeds(
 
 @kernel(inline=False)
 def ask_lanes(commands: Floats, drivers: Ints, speeds: Floats, changes: Floats) -> None:
-    """Fill `changes` with 1 for left, −1 for right or 0, and NaN where the world's driver decides."""
+    """Fill `changes` with 1 for left, −1 for right or 0; NaN where the world's driver decides."""
     given = commands[LANE_COMMAND]
     for row in range(len(changes)):
         keeps = math.isnan(given[row]) & (drivers[row] == NO_DRIVER) & (not math.isnan(speeds[row]))

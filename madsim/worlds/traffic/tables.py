@@ -12,7 +12,8 @@ from typing import Annotated, Any, Generic, TypeVar, cast, get_args, get_origin,
 
 import numba
 import numpy as np
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_getattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.core.typing.templates import infer_global as types_call
@@ -61,9 +62,9 @@ def blank(record: type) -> Array:
     return table
 
 
-def table_of(record: type[Record], rows: Iterable[Mapping[str, Any]]) -> Array:
+def table_of(record: type, rows: Iterable[Mapping[str, Any]]) -> Array:
     defaults = dict(zip(get_type_hints(record), blank(record).item(0)))
-    return np.array([tuple((defaults | row).values()) for row in rows], blank(record).dtype)
+    return np.array([tuple({**defaults, **row}.values()) for row in rows], blank(record).dtype)
 
 
 def blanks(record: type, copies: int, size: int) -> Array:

@@ -5,11 +5,10 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+import madsim
 from madsim.scenario.loading import load
 from madsim.simulation.loop import Simulation
 from madsim.worlds.frame import ALIVE, LEFT
-
-import madsim
 
 KINDS = "sumo", "traffic"
 
@@ -59,11 +58,39 @@ def test_a_whole_episode_of_the_ring_has_all_of_sumos_signals(overrides):
     assert assert_same_episode("ring-waves", **overrides)["mean_speed"] > 2
 
 
-@pytest.mark.parametrize("collisions", ["remove", "continue"])
-def test_crashes_on_the_ring_are_sumos(collisions):
-    overrides = {"world.collisions": collisions, "steps": 600, "window": None}
-    overrides["groups.human.behaviour"] = {"kind": "ovm", "noise": 3, "beta": 0}
-    assert assert_same_episode("ring-waves", **overrides)["collisions"] > 0
+CRASHING = {"groups.human.behaviour": {"kind": "ovm", "noise": 3, "beta": 0}, "window": None}
+
+
+def test_crashes_on_the_ring_are_sumos():
+    assert assert_same_episode("ring-waves", **CRASHING, steps=600)["removed"] > 4
+
+
+def test_a_collision_that_lasts_counts_once():
+    pair = {"groups.human.count": 2, "world.network.length": 20, "world.collisions": "continue"}
+    seats = {"seats.human_0": {"kind": "constant", "value": 0.05}, "seats.human_1": "constant"}
+    metrics = assert_same_episode("ring-waves", **pair, **seats, steps=165, window=None)
+    assert metrics["collisions"] == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_cars_that_cross_have_sumos_signals(seed):
+    assert_same_episode("intent", seed)
+
+
+def test_lights_and_their_queues_are_sumos():
+    starts = [{"route": route, "distance": 20, "speed": 10} for route in ("we", "ns", "ew", "sn")]
+    scenario = {
+        "world": {
+            "network": {"kind": "intersection", "inflow": 0, "arm": 500},
+            "step": 0.5,
+            "light_group": "light",
+            "vehicle": {"speed_deviation": 0},
+        },
+        "steps": 240,
+        "groups": {"car": {"count": 4, "start": starts, "behaviour": "idm"}, "light": {}},
+    }
+    for seat in "sumo", "longest-queue":
+        assert assert_same_episode(scenario, **{"groups.light.behaviour": seat})["arrived"] == 4
 
 
 @pytest.mark.parametrize("scenario", ["platoon", "hazard", "sudden-braking", "cut-in"])

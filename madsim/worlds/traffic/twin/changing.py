@@ -41,8 +41,9 @@ from madsim.worlds.traffic.twin.motives import (
     stay_behind,
     would_help,
 )
-from madsim.worlds.traffic.twin.records import MERGING, ROUTE_CHANGES, SAFE_CHANGES, SLACK, Car, Sim
+from madsim.worlds.traffic.twin.records import MERGING, ROUTE_CHANGES, SAFE_CHANGES, SLACK
 from madsim.worlds.traffic.twin.roundabouts import inner_lanes_worth
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _CHANGE, _OVERRIDDEN = COLUMN["lane_change"], COLUMN["lane_overridden"]
 
@@ -82,8 +83,8 @@ def blockers(
     """
     leader = _leader_on(sim, car, lane, ahead_of(sim, lane, follower))
     by_leader = by_follower = False
-    if leader.index != NONE:
-        by_leader = _is_too_close(sim, car, sim.cars[leader.index], leader.gap, assertive, changing)
+    if leader.car != NONE:
+        by_leader = _is_too_close(sim, car, sim.cars[leader.car], leader.gap, assertive, changing)
     if follower == NONE:
         follower, gap = follower_before(sim, car, lane, rear_sight(sim, lane), True)
     else:
@@ -96,7 +97,7 @@ def blockers(
 
 @kernel(inline=False)
 def _is_unsafe_ahead(sim: Sim, car: Car, number: int) -> bool:
-    """Whether a junction would make it, or a vehicle there, brake hard for a change to this lane."""
+    """Whether a change to this lane would make it, or a vehicle on a junction, brake hard."""
     lane = sim.lanes[number]
     for k in range(lane.conflicts, lane.conflicts_end):
         conflict = sim.conflicts[k]
@@ -119,7 +120,7 @@ def _wish(sim: Sim, car: Car, side: int, keen: Keenness, only_for_route: bool) -
     lane = car.lane + side
     beside = _leader_on(sim, car, lane, ahead_of(sim, lane, sim.turns[lane].next))
     most, held_back = math.inf, False
-    if side > 0 and beside.index != NONE and passes_only_left(sim, car):
+    if side > 0 and beside.car != NONE and passes_only_left(sim, car):
         most, held_back = stay_behind(sim, car, beside, keen)
     if wish == STAY:
         return STAY
@@ -146,9 +147,9 @@ def _change(sim: Sim, car: Car, side: int) -> None:
     car.left_gain = car.right_gain = car.keep_right = car.recent_speed = car.reserved = 0.0
     car.advice, car.urge, car.wish, car.weighed = math.inf, 0, 0, sim.run.tick
     flag(sim, car, _CHANGE, side)
-    check_lane(sim, car)
-    if car.behind != NONE:
-        check_lane(sim, sim.cars[car.behind])
+    for each in car.index, car.behind:
+        if each != NONE:
+            check_lane(sim, sim.cars[each])
 
 
 @kernel()

@@ -8,16 +8,8 @@ from madsim.worlds.traffic.poses import point_on
 from madsim.worlds.traffic.records import NONE, got
 from madsim.worlds.traffic.twin.junctions import goes_first
 from madsim.worlds.traffic.twin.lanes import flag, link_in, next_on, tail_on, unlink
-from madsim.worlds.traffic.twin.records import (
-    CONTINUE,
-    FORKING,
-    IGNORE,
-    REMOVE,
-    SLACK,
-    WAITING,
-    Car,
-    Sim,
-)
+from madsim.worlds.traffic.twin.records import CONTINUE, FORKING, IGNORE, REMOVE, SLACK, WAITING
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _COLLIDED, _AT_FAULT = COLUMN["collided"], COLUMN["at_fault"]
 _SWEEP = 3.0
@@ -68,6 +60,21 @@ def _restore_order(sim: Sim, lane: int) -> None:
             collide(sim, car, sim.cars[passed])
             unlink(sim, car)
             link_in(sim, car, passed)
+    each = sim.occupancy[lane].last
+    while each != NONE and sim.cars[each].ahead != NONE:  # some have new neighbours now
+        car, leader = sim.cars[each], sim.cars[sim.cars[each].ahead]
+        if leader.position - leader.length - car.position < car.contact - SLACK:
+            collide(sim, car, leader)
+        each = car.ahead
+
+
+@kernel(inline=False)
+def _run_into(sim: Sim, car: Car, victim: Car, tail: float) -> None:
+    """A long victim can be hit by several at once."""
+    collide(sim, car, victim)
+    while car.behind != NONE and sim.cars[car.behind].position > tail:
+        car = sim.cars[car.behind]
+        collide(sim, car, victim)
 
 
 @kernel()
@@ -78,7 +85,7 @@ def check_lane(sim: Sim, car: Car) -> None:
     else:
         leader, tail = car.ahead, sim.cars[car.ahead].position - sim.cars[car.ahead].length
     if tail - car.position < car.contact - SLACK and sim.cars[leader].plate != car.plate:
-        collide(sim, car, sim.cars[leader])
+        _run_into(sim, car, sim.cars[leader], tail)
         if car.ahead != NONE and car.position > sim.cars[car.ahead].position:
             _restore_order(sim, car.lane)
 

@@ -23,7 +23,8 @@ from madsim.worlds.traffic.twin.motives import (
     passes_only_left,
     reach_of,
 )
-from madsim.worlds.traffic.twin.records import MARGIN, SLACK, STUCK_AFTER, Car, Sim
+from madsim.worlds.traffic.twin.records import MARGIN, SLACK, STUCK_AFTER
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _FALLING_BACK = 7 / 3.6
 """The least deceleration with which a driver drops behind the vehicle beside it, m/s²."""
@@ -56,9 +57,9 @@ def _speed_toward_gap(
     """Its next speed, or NaN if it will pass the `leader` beside it."""
     kind, dt = sim.types[car.type], sim.run.dt
     planned = min(car.speed, stop_speed(sim, car, room), car.advice)
-    if leader.index == NONE:
+    if leader.car == NONE:
         return planned
-    other = sim.cars[leader.index]
+    other = sim.cars[leader.car]
     theirs = other.speed - max(dt, -other.speed_change)  # it may dawdle
     gap, braking = leader.gap + (theirs - planned) * dt, sim.types[other.type].deceleration
     behind = follow_speed(sim, car, car.speed, gap, max(theirs, 0.0), braking)
@@ -115,12 +116,9 @@ def _speed_asked_of(
     """Of a follower that blocks it. If that one cannot help, it is let by."""
     kind, theirs = sim.types[car.type], sim.types[other.type]
     ahead = planned - other.speed
-    if ahead >= PASSING_SPEED:
-        if (
-            changing_gap(sim, other, other.speed, planned, kind.deceleration) - gap
-            < ahead * seconds
-        ):
-            return planned - PASSING_SPEED
+    short = changing_gap(sim, other, other.speed, planned, kind.deceleration) - gap
+    if ahead >= PASSING_SPEED and short < ahead * seconds:
+        return planned - PASSING_SPEED
     next_tick = max(0.0, braked(sim, other.speed, theirs.deceleration))
     next_second = max(0.0, other.speed - theirs.deceleration)
     opening = planned - next_second
@@ -163,13 +161,13 @@ def make_room(
     room, changes = reach_of(sim, car, 0) - car.position, abs(car.offset)
     if changes > 1 and not choice_of(sim, sim.lanes[car.lane], car.step).ends_network:
         car.reserved = max(car.reserved, 40.0 if side > 0 else 20.0)  # for those that it cannot see
-    _reserve(sim, car, side, leader.index, room)
+    _reserve(sim, car, side, leader.car, room)
     _reserve(sim, car, side, sim.turns[car.lane].first_blocked, room)
     seconds = max(sim.run.dt, room / max(car.recent_speed, SLACK) / changes / 2)
     planned = _speed_toward_gap(sim, car, side, leader, by_leader, room - car.reserved, seconds)
-    if follower.index == NONE or math.isnan(planned):
+    if follower.car == NONE or math.isnan(planned):
         return
-    other, planned = sim.cars[follower.index], max(planned, 0.0)
+    other, planned = sim.cars[follower.car], max(planned, 0.0)
     if by_follower:
         _ask(sim, other, _speed_asked_of(sim, car, side, other, follower.gap, planned, seconds))
         other.in_the_way = side

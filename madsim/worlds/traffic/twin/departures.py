@@ -34,14 +34,12 @@ from madsim.worlds.traffic.twin.records import (
     PROBABLE,
     RANDOM,
     RANDOM_FREE,
-    Car,
     Flow,
-    Queue,
-    Sim,
     Type,
     Variant,
 )
 from madsim.worlds.traffic.twin.roster import group_of, register, vacant_slot, vehicle_key
+from madsim.worlds.traffic.twin.state import Car, Queue, Sim
 
 _SPACING, _VARIANT, _FACTOR, _ARRIVAL, _LANE, _POSITION, _SPEED = range(2, 9)
 _WAITS, _DEPARTED, _DROPPED = range(3)
@@ -198,6 +196,7 @@ def _depart(sim: Sim, flow: Flow, number: int, attempt: int) -> int:
         enter(sim, car, lane, behind_position(sim, lane, car.position))
     else:
         sim.occupancy[lane].refused = run.tick
+        run.dropped |= outcome == _DROPPED
     return outcome
 
 

@@ -26,12 +26,11 @@ from madsim.worlds.traffic.twin.records import (
     SAFE_SPEED,
     TELEPORT,
     TELEPORTING,
-    Sim,
-    open_sim,
 )
 from madsim.worlds.traffic.twin.reports import BACKLOG, MEAN_SPEED, report_vehicles
 from madsim.worlds.traffic.twin.right_of_way import give_way
 from madsim.worlds.traffic.twin.roster import clear_events, remove, vacate
+from madsim.worlds.traffic.twin.state import Sim, open_sim
 from madsim.worlds.traffic.twin.teleports import go_on, teleport
 
 DRIVE, ADMIT, REPORT, REMOVE_DOOMED, COUNT_WAITING = range(5)
@@ -164,8 +163,8 @@ def advance(
     if stage == DRIVE:
         for first in range(0, rows, copies):
             for copy in range(copies):
-                row = np.uint64(first + copy)
-                moving[row], new_speeds[row] = chosen[copy] & (alive[row] != 0), math.nan
+                at = np.uint64(first + copy)
+                moving[at], new_speeds[at] = chosen[copy] & (alive[at] != 0), math.nan
         ask_speeds(table, commands, moving, bounds, asked)
         ask_lanes(commands, drivers, asked, speeds[1])
         for row in range(rows):

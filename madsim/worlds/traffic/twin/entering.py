@@ -20,7 +20,8 @@ from madsim.worlds.traffic.twin.lanes import (
     rear_sight,
     state_of,
 )
-from madsim.worlds.traffic.twin.records import MARGIN, SLACK, YELLOW, Car, Sim
+from madsim.worlds.traffic.twin.records import MARGIN, SLACK, YELLOW
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 
 @kernel(inline=False)

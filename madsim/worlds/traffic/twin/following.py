@@ -7,7 +7,8 @@ that the vehicle comes to rest within the tick.
 import math
 
 from madsim.arrays import kernel
-from madsim.worlds.traffic.twin.records import SLACK, Car, Sim, Type
+from madsim.worlds.traffic.twin.records import SLACK, Type
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _EMERGENCY_MARGIN = 1.2
 """A driver who must brake harder than is comfortable adds this much to what is just enough."""
@@ -143,9 +144,9 @@ def follow_speed(
     if kind.idm:
         return _idm_speed(kind, car.limit, speed, gap, ahead, kind.min_gap)
     most = fastest(sim, kind, speed)
-    if kind.deceleration * (gap - most * (kind.headway + sim.run.dt) - SLACK) > most * most / 2:
-        if not sim.run.ballistic:  # it could stop even behind a wall
-            return most
+    spare = gap - most * (kind.headway + sim.run.dt) - SLACK
+    if 2 * kind.deceleration * spare > most * most and not sim.run.ballistic:
+        return most  # it could stop even behind a wall
     safe = min(krauss_speed(sim, kind, speed, gap, ahead, braking, False), most)
     return max(safe, braked(sim, speed, kind.emergency)) if sim.run.ballistic else safe
 

@@ -24,13 +24,11 @@ from madsim.worlds.traffic.twin.records import (
     STUCK_AFTER,
     WAITING,
     YELLOW,
-    Car,
     Conflict,
     Lane,
     Link,
-    Occupancy,
-    Sim,
 )
+from madsim.worlds.traffic.twin.state import Car, Occupancy, Sim
 
 
 @kernel()

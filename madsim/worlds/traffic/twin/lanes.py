@@ -6,7 +6,8 @@ from madsim.arrays import kernel
 from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.neighbours import ahead_of
 from madsim.worlds.traffic.records import NONE, put, step_after
-from madsim.worlds.traffic.twin.records import MARGIN, Car, Choice, Lane, Link, Sim
+from madsim.worlds.traffic.twin.records import MARGIN, Choice, Lane, Link
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _LANE, _LANE_COUNT, _LIMIT = COLUMN["lane"], COLUMN["lane_count"], COLUMN["speed_limit"]
 _HAS_LEFT, _HAS_RIGHT, _TURN = COLUMN["has_left_lane"], COLUMN["has_right_lane"], COLUMN["turn"]

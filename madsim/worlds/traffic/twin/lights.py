@@ -6,7 +6,7 @@ from madsim.arrays import kernel
 from madsim.worlds.frame import ALIVE, ENTERED, SERIAL
 from madsim.worlds.traffic.catalogue import COLUMN, SHORTEST_GREEN, STANDING, SWITCH_COMMAND
 from madsim.worlds.traffic.records import NONE, put
-from madsim.worlds.traffic.twin.records import Light, Sim
+from madsim.worlds.traffic.twin.state import Light, Sim
 
 _X, _Y, _HEADING, _SPEED = COLUMN["x"], COLUMN["y"], COLUMN["heading"], COLUMN["speed"]
 _PHASE, _PHASE_TIME, _GREEN = COLUMN["phase"], COLUMN["phase_time"], COLUMN["green"]

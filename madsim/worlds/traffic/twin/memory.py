@@ -9,17 +9,28 @@ from madsim.arrays import Array, Ints
 from madsim.worlds.frame import Frame
 from madsim.worlds.traffic.records import NONE, SEARCHED_LANES, Visit
 from madsim.worlds.traffic.tables import Record, blank, blanks, table_of
-from madsim.worlds.traffic.twin import records as r
-from madsim.worlds.traffic.twin.model import Model
+from madsim.worlds.traffic.twin.loading.model import Model
+from madsim.worlds.traffic.twin.state import (
+    Car,
+    Group,
+    Layout,
+    Light,
+    Occupancy,
+    Queue,
+    Run,
+    Sim,
+    Turns,
+    Yield,
+)
 
-_COLUMNS = {name: column for column, name in enumerate(get_type_hints(r.Sim))}
+_COLUMNS = {name: column for column, name in enumerate(get_type_hints(Sim))}
 _STATE: dict[str, type[Record]] = {
-    "run": r.Run,
-    "cars": r.Car,
-    "occupancy": r.Occupancy,
-    "lights": r.Light,
-    "groups": r.Group,
-    "queues": r.Queue,
+    "run": Run,
+    "cars": Car,
+    "occupancy": Occupancy,
+    "lights": Light,
+    "groups": Group,
+    "queues": Queue,
 }
 _SLOTS = {"cars": ("ahead", "behind"), "occupancy": ("first", "last", "leaver")}
 """The fields that name a car by its slot."""
@@ -27,7 +38,7 @@ _YIELDS_A_CAR = 4
 
 
 class Memory:
-    """`state` has the tables that ticks change, as [copy, record]. `addresses` are [copy, table]."""
+    """`state` has the tables that change, as [copy, record]; `addresses` is [copy, table]."""
 
     def __init__(self, frame: Frame) -> None:
         self.frame, self.copies = frame, frame.copies
@@ -39,7 +50,7 @@ class Memory:
         self._kept: dict[str, Array] = {}
         self._longest = 0.0
         self._fit("run", 1)
-        self.share(new_car=blank(r.Car), visits=np.zeros(SEARCHED_LANES, blank(Visit).dtype))
+        self.share(new_car=blank(Car), visits=np.zeros(SEARCHED_LANES, blank(Visit).dtype))
 
     def share(self, **tables: Array) -> None:
         """Give all copies these tables."""
@@ -58,10 +69,10 @@ class Memory:
         self._fit("queues", len(model.shared["flows"]))
         self._fit("occupancy", len(model.shared["lanes"]))
         if len(self._kept.get("turns", ())) < (lanes := self.state["occupancy"].shape[1]):
-            self.share(turns=np.empty(lanes, blank(r.Turns).dtype))
+            self.share(turns=np.empty(lanes, blank(Turns).dtype))
         self.state["occupancy"][copies], self.state["cars"][copies] = (
-            blank(r.Occupancy),
-            blank(r.Car),
+            blank(Occupancy),
+            blank(Car),
         )
         for name, table in model.start.items():
             self._fit(name, len(table))
@@ -82,7 +93,7 @@ class Memory:
         layout |= {"columns": len(frame.vacant), "most_yields": _YIELDS_A_CAR * slots}
         layout["first_light"] = frame.rows(light_group).start // self.copies if light_group else 0
         self.share(
-            layout=table_of(r.Layout, [layout]),
+            layout=table_of(Layout, [layout]),
             signals=frame.table,
             commands=frame.command_table,
             vacant=frame.vacant,
@@ -91,7 +102,7 @@ class Memory:
             asked_lanes=self.speeds[1],
             new_speeds=self.speeds[2],
             engines=self.engines,
-            yields=np.empty(layout["most_yields"], blank(r.Yield).dtype),
+            yields=np.empty(layout["most_yields"], blank(Yield).dtype),
             leaving=np.empty(slots, np.int64),
         )
 
@@ -100,7 +111,7 @@ class Memory:
         gained = self.sizes - sizes
         shifts = np.repeat(np.cumsum(gained) - gained, sizes)
         moved = np.append(np.arange(len(shifts)) + shifts, NONE)  # and NONE stays as it is
-        self.state["cars"][copies] = blank(r.Car)
+        self.state["cars"][copies] = blank(Car)
         for name, table in tables.items():
             own, width = self.state[name], min(table.shape[1], self.state[name].shape[1])
             own[copies[:, None], moved[:-1] if name == "cars" else np.arange(width)] = table[

@@ -19,7 +19,8 @@ from madsim.worlds.traffic.twin.following import (
     stopping_distance,
 )
 from madsim.worlds.traffic.twin.lanes import choice_of, footprint, limit_for, link_from
-from madsim.worlds.traffic.twin.records import SLACK, Car, Sim
+from madsim.worlds.traffic.twin.records import SLACK
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 NO_WISH, STAY, URGENT, FOR_ROUTE, TO_HELP, FOR_FLOW, FOR_ITSELF = range(7)
 PASSING_SPEED = 10 / 3.6
@@ -33,8 +34,8 @@ _WORTH_STAYING = 20.0
 """The seconds for which a lane must serve the route, for a driver to change into it for speed."""
 _LEFT_THRESHOLD, _RIGHT_THRESHOLD = 0.2, 2.0
 _WEIGHING, _RAREST_WEIGHING = 0.5, 2.0
-"""A wish for speed takes seconds to build up, so a driver weighs it only so often, where SUMO's does
-at every tick. One who is less keen on speed does so more rarely still."""
+"""A wish for speed takes seconds to build up, so a driver weighs it only so often; SUMO's
+does at every tick. One who is less keen on speed does so more rarely still."""
 _FADING, _SLOW_FADING = -math.log(0.5), -math.log(0.8)
 """The rates at which a wish fades, where the own lane is better or is as good."""
 _CONGESTED = 60 / 3.6
@@ -53,7 +54,7 @@ class Keenness(NamedTuple):
 
 
 class Neighbour(NamedTuple):
-    index: int
+    car: int
     gap: float
     """Without the follower's `min_gap`."""
 
@@ -162,7 +163,7 @@ def stay_behind(sim: Sim, car: Car, leader: Neighbour, keen: Keenness) -> tuple[
 
     Returns the speed that this leaves it, and whether it would soon rather go left itself.
     """
-    other = sim.cars[leader.index]
+    other = sim.cars[leader.car]
     faster = max(car.limit - other.limit, car.speed - other.speed)
     if faster <= 0:
         return math.inf, False
@@ -184,31 +185,31 @@ def _speed_in_lane(sim: Sim, car: Car, side: int, leader: Neighbour, speeding_up
     """That which it expects there."""
     kind, limit = sim.types[car.type], limit_for(sim, car, sim.lanes[car.lane + side])
     gap, ahead, braking = reach_of(sim, car, side), 0.0, kind.deceleration
-    if leader.index != NONE:
-        other = sim.cars[leader.index]
+    if leader.car != NONE:
+        other = sim.cars[leader.car]
         gap, ahead, braking = leader.gap, other.speed, sim.types[other.type].deceleration
     if speeding_up:
         soon = car.speed + kind.acceleration * (1 - sim.run.dt)
         return min(limit, follow_speed(sim, car, soon, gap, ahead, braking))
-    if leader.index == NONE:
+    if leader.car == NONE:
         return min(limit, speed_to_stop_in(sim, kind, car.speed, gap, kind.headway, True))
     return min(limit, krauss_speed(sim, kind, car.speed, gap, ahead, braking, True))
 
 
 @kernel()
 def _free_share(sim: Sim, car: Car, own: Neighbour, beside: Neighbour) -> float:
-    """How much it could drive unhindered in the lane to its right, of the time that it would like."""
+    """How long it could drive unhindered in the lane to its right, of the time that it likes."""
     kind, most = sim.types[car.type], car.limit
     liked = 7 * most / sim.lanes[car.lane].limit * max(1.0, car.speed)
     room = max(0.0, reach_of(sim, car, -1) - stopping_distance(sim, kind, most))
     seconds = min(liked, room / most)
-    if beside.index != NONE and sim.cars[beside.index].speed < most:
-        other = sim.cars[beside.index]
+    if beside.car != NONE and sim.cars[beside.car].speed < most:
+        other = sim.cars[beside.car]
         needed = changing_gap(sim, car, most, other.speed, sim.types[other.type].deceleration)
         room = max(0.0, min(room, beside.gap - needed))
         seconds = min(seconds, room / (most - other.speed))
-    if own.index != NONE and passes_only_left(sim, car):
-        other = sim.cars[own.index]
+    if own.car != NONE and passes_only_left(sim, car):
+        other = sim.cars[own.car]
         if max(other.limit, other.speed) < most:  # it could not pass its own leader from there
             seconds = min(seconds, min(room, own.gap) / (most - other.speed))
     return seconds / liked
@@ -221,7 +222,7 @@ def gain_toward(car: Car, side: int) -> float:
 
 @kernel()
 def _speeds_up(sim: Sim, neighbour: Neighbour) -> bool:
-    return neighbour.index != NONE and sim.cars[neighbour.index].speed_change > 0
+    return neighbour.car != NONE and sim.cars[neighbour.car].speed_change > 0
 
 
 @kernel()

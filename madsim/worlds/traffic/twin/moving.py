@@ -9,8 +9,9 @@ from madsim.worlds.traffic.records import NONE, step_after
 from madsim.worlds.traffic.twin.collisions import collide
 from madsim.worlds.traffic.twin.following import braked, slowest, stop_speed
 from madsim.worlds.traffic.twin.lanes import choice_of, enter, state_of, unlink
-from madsim.worlds.traffic.twin.records import LIGHTS, MARGIN, NEVER, RED, Car, Sim
+from madsim.worlds.traffic.twin.records import LIGHTS, MARGIN, NEVER, RED
 from madsim.worlds.traffic.twin.roster import end_trip, take_off_road
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _AT_REST = 1e-4
 """An acceleration that would end in less speed than this, in m/s², leaves a vehicle at rest."""

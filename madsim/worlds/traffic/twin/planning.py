@@ -32,10 +32,9 @@ from madsim.worlds.traffic.twin.records import (
     SLACK,
     YELLOW,
     ZIPPER,
-    Car,
     Link,
-    Sim,
 )
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _LINE_OFFSET = 1.0
 """Drivers stop so far short of a light, where they can."""

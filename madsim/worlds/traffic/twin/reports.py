@@ -19,7 +19,8 @@ from madsim.worlds.traffic.twin.changing import blockers
 from madsim.worlds.traffic.twin.collisions import pose_of
 from madsim.worlds.traffic.twin.lanes import has_lane, link_from, state_of
 from madsim.worlds.traffic.twin.motives import keenness_of
-from madsim.worlds.traffic.twin.records import DRIVING, RED, YELLOW, Car, Sim
+from madsim.worlds.traffic.twin.records import DRIVING, RED, YELLOW
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _SIDES, _CHANGES, _POSITION, _DISTANCE, _POINT, _FACING, _LIGHT, BACKLOG, MEAN_SPEED = (
     DROP << bit for bit in range(1, 10)
@@ -58,6 +59,8 @@ def _next_light(sim: Sim, car: Car) -> tuple[float, int]:
         if ahead == NONE:
             choices = sim.steps[step].choices + lane.index
             ahead = sim.choices[choices + sim.choices[choices].offset].link
+        if ahead == NONE:
+            break
         link = sim.links[ahead]
         if link.light != NONE and not lane.internal:
             state = state_of(sim, link)

@@ -31,11 +31,9 @@ from madsim.worlds.traffic.twin.records import (
     STOP,
     YELLOW,
     ZIPPER,
-    Car,
     Link,
-    Sim,
-    Yield,
 )
+from madsim.worlds.traffic.twin.state import Car, Sim, Yield
 
 _TIME_GAP = 1.0
 """The seconds that a driver wants between itself and a vehicle with priority."""
@@ -112,15 +110,16 @@ def _blocks(
     link, kind = sim.links[noted.link], sim.types[foe.type]
     state, speed = state_of(sim, link), max(0.0, foe.next_speed)
     theirs = _passage(sim, foe, other, distance, speed)
-    if state == ALL_STOP and car.waiting != foe.waiting:
-        if car.waiting > foe.waiting:
-            return False
-    elif state == ALL_STOP and (mine.arrives, car.plate) < (theirs.arrives, foe.plate):
+    if state == ALL_STOP and (-car.waiting, mine.arrives, car.plate) < (
+        -foe.waiting,
+        theirs.arrives,
+        foe.plate,
+    ):
         return False
     # Where each gives way to the next in a circle, the one that has waited longest goes.
-    if state == EQUAL and foe.was_held and foe.waiting > _TIME_GAP:
-        if (car.waiting, -car.plate) > (foe.waiting, -foe.plate):
-            return False
+    in_circle = state == EQUAL and foe.was_held and foe.waiting > _TIME_GAP
+    if in_circle and (-car.waiting, car.plate) < (-foe.waiting, foe.plate):
+        return False
     merges, arrives = link.target == other.target, theirs.arrives
     if theirs.leaves < mine.arrives:
         close = mine.arrives - theirs.leaves < _TIME_GAP
@@ -165,9 +164,10 @@ def _is_coming(sim: Sim, car: Car, wanted: int, distance: float) -> bool:
     edges, inside = 0.0, seen if lane.internal else 0.0
     while link not in (NONE, wanted) and seen < distance - SLACK:
         passed = sim.links[link]
-        if enters and state_of(sim, passed) <= YELLOW and seen > braking:
-            if seen > passed.visibility or (car.was_held and sim.lanes[passed.target].roundabout):
-                return False
+        is_minor = enters and state_of(sim, passed) <= YELLOW and seen > braking
+        is_held = car.was_held and sim.lanes[passed.target].roundabout
+        if is_minor and (seen > passed.visibility or is_held):
+            return False
         if seen > horizon and edges > max(LENGTHS_AHEAD * car.length, car.length + inside):
             return False
         lane, step = sim.lanes[passed.lane], step_after(sim, lane, step)
@@ -204,9 +204,10 @@ def _speed_past(sim: Sim, car: Car, noted: Yield, mine: Passage, wanted: int) ->
             if each != car.index and _is_coming(sim, foe, wanted, distance):
                 if zips:
                     safe = min(safe, _zipper_speed(sim, foe, distance, car, noted.distance))
-                elif foe.reach > distance + SLACK:
-                    if _blocks(sim, foe, other, distance, car, noted, mine):
-                        return noted.wait_speed
+                elif foe.reach > distance + SLACK and _blocks(
+                    sim, foe, other, distance, car, noted, mine
+                ):
+                    return noted.wait_speed
             each = foe.behind
         if each == NONE and end + lane.length < min(sight, source.length + _NOTICE):
             for k in range(

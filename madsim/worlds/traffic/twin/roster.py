@@ -9,7 +9,8 @@ from madsim.worlds.traffic.catalogue import COLUMN, OF_DRIVING
 from madsim.worlds.traffic.fuel import NO_ENGINE
 from madsim.worlds.traffic.records import NONE, got, put
 from madsim.worlds.traffic.twin.lanes import cut_trail, flag, unlink
-from madsim.worlds.traffic.twin.records import DRIVING, RESTING, VACANT, Car, Flow, Sim
+from madsim.worlds.traffic.twin.records import DRIVING, RESTING, VACANT, Flow
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 
 def _columns(*signals: str) -> tuple[int, ...]:

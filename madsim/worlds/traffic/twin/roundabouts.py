@@ -3,7 +3,7 @@
 from madsim.arrays import kernel
 from madsim.worlds.traffic.records import NONE, step_after
 from madsim.worlds.traffic.twin.lanes import link_from
-from madsim.worlds.traffic.twin.records import Car, Sim
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _SIGHT = 300.0
 _QUEUE_A_JUNCTION = 7.5

@@ -30,7 +30,7 @@ class Traffic(RoadTraffic):
         for key in filter(asks_for_output, self.options):
             lacking["options", key] = "SUMO's output files"
         for name, each in self.all_types.items():
-            keys = ("types", name) if name in self.types else ("vehicle",)
+            keys: tuple[str, ...] = ("types", name) if name in self.types else ("vehicle",)
             lacking[*keys, "model"] = each.model not in MODELS and f"the model {each.model}"
         for keys, what in lacking.items():
             if what:

@@ -5,8 +5,9 @@ from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.records import NONE, got, put, step_after
 from madsim.worlds.traffic.twin.entering import finds_gap
 from madsim.worlds.traffic.twin.lanes import aim, behind_position, enter, flag, mean_speed_on
-from madsim.worlds.traffic.twin.records import NEVER, TELEPORTING, Car, Sim
+from madsim.worlds.traffic.twin.records import NEVER, TELEPORTING
 from madsim.worlds.traffic.twin.roster import end_trip, put_on_road, take_off_road
+from madsim.worlds.traffic.twin.state import Car, Sim
 
 _TELEPORTED, _TRIP_TIME = COLUMN["teleported"], COLUMN["trip_time"]
 _ZEROED = tuple(

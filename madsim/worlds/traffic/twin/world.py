@@ -25,8 +25,8 @@ from madsim.worlds.traffic.twin.engine import (
     REPORT,
     advance,
 )
+from madsim.worlds.traffic.twin.loading.model import Model
 from madsim.worlds.traffic.twin.memory import Memory
-from madsim.worlds.traffic.twin.model import Model
 from madsim.worlds.traffic.twin.records import NEVER, Manner
 from madsim.worlds.traffic.twin.reports import READINGS
 from madsim.worlds.traffic.twin.support import refused
@@ -120,6 +120,12 @@ class TrafficWorld(World):
         network = model.network
         lanes = dict(zip(network.names, zip(network.shapes, network.lanes["width"].tolist())))
         return scenery.scene(model.spec, network.junction_shapes.values(), lanes)
+
+    def warnings(self) -> list[str]:
+        found = [text for model in set(self.memory.models) if model for text in model.warnings]
+        if self.memory.state["run"]["dropped"].any():
+            found.append("vehicles whose departSpeed is too high for the way ahead are left out")
+        return list(dict.fromkeys(found))
 
     def state_arrays(self) -> Sequence[Array]:
         return self.memory.arrays()

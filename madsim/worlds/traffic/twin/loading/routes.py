@@ -13,7 +13,7 @@ from madsim.worlds.traffic.generated import Element
 from madsim.worlds.traffic.programs import program, with_advice
 from madsim.worlds.traffic.records import NONE
 from madsim.worlds.traffic.tables import table_of
-from madsim.worlds.traffic.twin.network import Network
+from madsim.worlds.traffic.twin.loading.network import Network
 from madsim.worlds.traffic.twin.records import MAJOR, Choice, Step
 from madsim.worlds.traffic.xmlfiles import elements
 

@@ -11,8 +11,9 @@ import numpy as np
 from madsim.errors import ScenarioError
 from madsim.worlds.traffic.configuration import milliseconds
 from madsim.worlds.traffic.tables import table_of
-from madsim.worlds.traffic.twin.network import STATES, Network
-from madsim.worlds.traffic.twin.records import Approach, Light, Phase
+from madsim.worlds.traffic.twin.loading.network import STATES, Network
+from madsim.worlds.traffic.twin.records import Approach, Phase
+from madsim.worlds.traffic.twin.state import Light
 from madsim.worlds.traffic.twin.support import refused
 
 
@@ -36,9 +37,11 @@ class Programmes:
                 logics[name] = logic
         controlled = defaultdict(list)
         for link, connection in enumerate(network.connections):
-            if connection.getTLSID() in logics:
-                controlled[connection.getTLSID()].append(link)
+            if (light := connection.getTLSID()) in logics and connection.getTLLinkIndex() >= 0:
+                controlled[light].append(link)
                 self.links["signal"][link] = connection.getTLLinkIndex()
+            elif light and light not in logics and "rail" not in connection.getJunction().getType():
+                raise ScenarioError(f"{place}: the light {light} has no programme")
         self.names = sorted(controlled)
         self._phases: list[dict[str, Any]] = []
         self._letters: list[int] = []

@@ -11,13 +11,14 @@ import numpy as np
 from sumolib.net import NetReader
 from sumolib.net.lane import SUMO_VEHICLE_CLASSES
 
+from madsim.arrays import Array
 from madsim.worlds.traffic.catalogue import STRAIGHT, TURNS
 from madsim.worlds.traffic.generated import Layout
 from madsim.worlds.traffic.poses import centre_line, line_of
 from madsim.worlds.traffic.records import NONE, index_links, spans
 from madsim.worlds.traffic.tables import table_of
 from madsim.worlds.traffic.twin import records as r
-from madsim.worlds.traffic.twin.conflicts import meeting, sampled
+from madsim.worlds.traffic.twin.loading.conflicts import meeting, parting, sampled
 from madsim.worlds.traffic.twin.support import refused
 
 CLASS_BITS = {name: 1 << bit for bit, name in enumerate(sorted(SUMO_VEHICLE_CLASSES))}
@@ -78,6 +79,7 @@ class Network:
         """By link, as sumolib has them."""
         self._link(root)
         self._give_way(root, net)
+        self._check()
         self.wide = np.array([n for n in self.first_lanes if self._is_wide(n)], np.int64)
 
     def stretched(self, before: Layout, after: Layout) -> Self:
@@ -101,7 +103,7 @@ class Network:
     def _lane(self, lane: Any, circles: set[str]) -> dict[str, Any]:
         edge = lane.getEdge()
         return {
-            "length": lane.getLength(),
+            "length": max(lane.getLength(), r.MARGIN),
             "limit": lane.getSpeed(),
             "width": lane.getWidth(),
             "edge": self.edge_numbers[edge.getID()],
@@ -135,7 +137,12 @@ class Network:
             # A level crossing is open, since the twin has no trains.
             state = r.MAJOR if each.getTLSID() else STATES[each.getState()]
             usual = _ZIPPER_VISIBILITY if state == r.ZIPPER else _VISIBILITY
-            row = {"source": source, "lane": following, "target": target, "state": state}
+            row: dict[str, Any] = {
+                "source": source,
+                "lane": following,
+                "target": target,
+                "state": state,
+            }
             row["visibility"] = float(keys.get("visibility", usual))
             row["keeps_clear"] = keys.get("keepClear", "1") in ("1", "true")
             row["banned"] = lanes["banned"][following] | lanes["banned"][target]
@@ -189,33 +196,66 @@ class Network:
         conflicts: list[list[dict[str, Any]]],
     ) -> None:  # fmt: skip
         lines = {lane: sampled(self._lines[lane]) for way in ways.values() for lane in way}
-        sources, targets = self.links["source"], self.links["target"]
+        sources, targets, lengths = self.links["source"], self.links["target"], self.lanes["length"]
         for (link, way), (other, others) in product(ways.items(), repeat=2):
             forks, gives_way = sources[link] == sources[other], other in yields[link]
             if link == other or not (forks or other in crosses[link]):
                 continue
             ranks = {"yields": gives_way, "is_yielded_to": link in yields[other]}
-            for lane, foe in product(way[:1] if forks else way, others[:1] if forks else others):
-                if foe != others[-1] and not forks:  # its vehicles wait there, out of the way
-                    if gives_way and len(way) == 1:
-                        conflicts[lane].append({"lane": foe, "kind": r.WAITING})
-                    continue
-                merges = targets[link] == targets[other] and lane == way[-1]
-                width = self.lanes["width"][foe]
-                if found := meeting(lines[lane], lines[foe], width, forks, merges):
+            for lane, foe in product(way, others):
+                found = None
+                if forks:
+                    passed = (
+                        lengths[each[0]] * (part != each[0])
+                        for part, each in ((lane, way), (foe, others))
+                    )
+                    found = parting(lines[lane], lines[foe], *passed)
+                elif foe == others[-1]:
+                    merges = targets[link] == targets[other] and lane == way[-1]
+                    found = meeting(lines[lane], lines[foe], self.lanes["width"][foe], merges)
+                elif gives_way and len(way) == 1:  # the foe's vehicles wait there, out of the way
+                    found = {"kind": r.WAITING}
+                if found:
                     conflicts[lane].append({"lane": foe} | found | ranks)
+
+    def _check(self) -> None:
+        """Kernels check no index, so a network that could lead them astray is refused here."""
+        lanes, links = self.lanes, self.links
+        inside, leaving = lanes["internal"], lanes["links_end"] - lanes["links"]
+        source, following, target = links["source"], links["lane"], links["target"]
+        toward, edges = lanes["toward"], lanes["edge"][target]
+        astray = inside[target] | (toward[following] != edges)
+        astray |= (inside[source] & (toward[source] != edges)) | (
+            ~inside[following] & (following != target)
+        )
+        faults = {
+            "has no proper length, speed or shape": ~np.array(
+                list(map(_is_proper, lanes, self.shapes))
+            ),
+            "has no one way across": inside & ((leaving != 1) | (lanes["entry"] == NONE)),
+            "has a connection that leads astray": np.isin(np.arange(len(lanes)), source[astray]),
+        }
+        for fault, found in faults.items():
+            for lane in np.flatnonzero(found).tolist():
+                raise ValueError(f"the lane {self.names[lane]} {fault}")
 
     def _is_wide(self, first: int) -> bool:
         """Whether vehicles can change lanes on an edge. Inside a junction they need priority."""
         lanes = self.lanes[first : first + self.lanes["count"][first]]
         usable = ~lanes["banned"] & sum(CLASS_BITS.values()) & ~CLASS_BITS["pedestrian"]
         entries = self.links["state"][lanes["entry"][lanes["internal"]]]
-        return np.count_nonzero(usable) > 1 and bool((entries >= r.MAJOR).all())
+        alike = len(set(lanes["toward"])) == 1 and (entries >= r.MAJOR).all()
+        return bool(np.count_nonzero(usable) > 1 and alike)
 
 
 @cache
 def _banned(allowed: frozenset[str]) -> int:
     return sum(bit for name, bit in CLASS_BITS.items() if allowed.isdisjoint((name, "all")))
+
+
+def _is_proper(lane: Any, shape: Array) -> bool:
+    measured = 0 < lane["length"] < 1e7 and 0 <= lane["limit"] < 1e4 and 0 < lane["width"] < 1e3
+    return bool(measured and len(shape) > 1 and np.isfinite(shape).all())
 
 
 def _is_regulated(connection: Any) -> bool:

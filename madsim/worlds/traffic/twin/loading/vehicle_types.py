@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from madsim.worlds.traffic.drivers import PARAMETERS
 from madsim.worlds.traffic.fuel import engine_of
-from madsim.worlds.traffic.twin.network import CLASS_BITS
+from madsim.worlds.traffic.twin.loading.network import CLASS_BITS
 from madsim.worlds.traffic.twin.support import MODELS, check_element, refused
 
 _DEFAULTED = "length", "width", "minGap", "maxSpeed", "accel", "decel", "emergencyDecel", "speedDev"
@@ -32,6 +32,8 @@ CLASSES = {
 }
 """SUMO's defaults for the attributes in `_DEFAULTED`."""
 
+_MOST_SUBSTEPS = 1000
+_LEAST, _UNBOUNDED = 1e-3, 1e4
 _CYCLING_SPEED = 20 / 3.6
 _MANNER = {name: key.rpartition(".")[2] for name, key in PARAMETERS.items()}
 _FIXED = {"delta": "4", "laneChangeModel": "LC2013", "startupDelay": "0", "scale": "1"}
@@ -68,14 +70,14 @@ def vehicle_type(
 
     def number(key: str, usual: float = 0, positive: bool = False) -> float:
         value = float(element.get(key, usual_values.get(key, usual)))
-        if not (math.isfinite(value) and (value > 0 if positive else value >= 0)):
+        if not (_LEAST if positive else 0) <= value <= _UNBOUNDED:
             raise ValueError(f"{key} cannot be {value:g}")
         return value
 
     if number("actionStepLength") > dt:
         raise refused(f"the actionStepLength of the type {name}", place)
     idm, braking, top = model == "IDM", number("decel", positive=True), number("maxSpeed", 0, True)
-    desired = math.inf
+    desired = _UNBOUNDED
     if kind in ("bicycle", "scooter"):  # for these, SUMO reads a lone maxSpeed as the desired one
         desired = top if "maxSpeed" in element.attrib else _CYCLING_SPEED
         top = top if "desiredMaxSpeed" in element.attrib else max(top, usual_values["maxSpeed"])
@@ -83,15 +85,17 @@ def vehicle_type(
     contact = contact if contact >= 0 else number("collisionMinGapFactor", 0.1 if idm else 1)
     emissions = element.get("emissionClass", "Zero/" * (kind == "evehicle"))
     substeps = max(1, int(dt / number("stepping", 0.25, positive=True) + 0.5))
+    if substeps > _MOST_SUBSTEPS:
+        raise ValueError(f"stepping makes over {_MOST_SUBSTEPS} steps of a tick")
     patient = element.get("impatience") == "off"
     return {
-        **{field: float(element.get(key, 1)) for field, key in _MANNER.items()},
+        **{field: _finite(key, element.get(key, "1")) for field, key in _MANNER.items()},
         **_speed_factor(element, number("speedDev")),
         "length": number("length", positive=True),
         "width": number("width", positive=True),
         "min_gap": number("minGap"),
         "top_speed": top,
-        "desired_speed": float(element.get("desiredMaxSpeed", desired)),
+        "desired_speed": number("desiredMaxSpeed", desired, positive=True),
         "acceleration": number("accel", positive=True),
         "deceleration": braking,
         "emergency": max(number("emergencyDecel"), braking),
@@ -102,7 +106,9 @@ def vehicle_type(
         "substeps": substeps,
         "substep": dt / substeps,
         "closing": 0.5 / math.sqrt(number("accel", positive=True) * braking),
-        "impatience": -math.inf if patient else float(element.get("impatience", 0)),
+        "impatience": -math.inf
+        if patient
+        else _finite("impatience", element.get("impatience", "0")),
         "contact": contact * number("minGap"),
         "class_bit": 0 if kind == "ignoring" else CLASS_BITS[kind],
         "engine": engine_of(kind, emissions, smooth=True),
@@ -110,15 +116,21 @@ def vehicle_type(
     }
 
 
+def _finite(key: str, text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{key} cannot be {text}")
+    return value
+
+
 def _speed_factor(element: Element, deviation: float) -> dict[str, float]:
     written = element.get("speedFactor", "1").strip()
     values = [1, deviation, 0.2, 2]
     if found := _NORMAL.fullmatch(written):
-        values = [*map(float, found[1].split(",")), 0, math.inf][:4]
+        values = [*map(float, found[1].split(",")), _LEAST, 100][:4]
         values[1] = deviation if "speedDev" in element.attrib else values[1]
     else:
         values[0] = float(written)
         values[2:] = min(values[2], values[0]), max(values[3], values[0])
-    if len(values) < 4 or not (0 < values[0] < math.inf and values[1] >= 0):
+    if len(values) < 4 or not (0 < values[0] < 100 and 0 <= values[1] < 100 and values[3] > 0):
         raise ValueError(f"speedFactor cannot be {written}")
     return dict(zip(("factor", "factor_deviation", "least_factor", "most_factor"), values))

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from madsim.arrays import Array
-from madsim.errors import ScenarioError
+from madsim.errors import ScenarioError, describe
 from madsim.randomness import stream
 from madsim.worlds.traffic.building import GENERATED_OPTIONS, converted, generated_traffic, xml_of
 from madsim.worlds.traffic.configuration import milliseconds
@@ -22,9 +22,10 @@ from madsim.worlds.traffic.records import NONE
 from madsim.worlds.traffic.settings import TrafficSettings
 from madsim.worlds.traffic.tables import table_of
 from madsim.worlds.traffic.twin import records as r
-from madsim.worlds.traffic.twin.demand import Demand, Source
-from madsim.worlds.traffic.twin.network import Network
-from madsim.worlds.traffic.twin.programmes import Programmes
+from madsim.worlds.traffic.twin.loading.demand import Demand, Source
+from madsim.worlds.traffic.twin.loading.network import Network
+from madsim.worlds.traffic.twin.loading.programmes import Programmes
+from madsim.worlds.traffic.twin.state import Group, Run
 from madsim.worlds.traffic.twin.support import check_options, refused
 from madsim.worlds.traffic.xmlfiles import root_of, stamp
 
@@ -45,7 +46,7 @@ class Roads(NamedTuple):
 
 
 class Model:
-    """`shared` has the tables of `Sim` that no tick changes, and `start` the others as they begin."""
+    """`shared` has the tables of `Sim` that never change, and `start` the others at tick 0."""
 
     def __init__(
         self, spec: TrafficSettings, groups: Mapping[str, Vehicles], seed: int, usual: object
@@ -71,6 +72,7 @@ class Model:
                 raise refused(f"{len(net)} network files", spec.title())
             roads = _read(net[0], *files, tuple(options.items()), self.dt, spec.title())
         self.network, demand, programmes = roads
+        self.warnings = demand.warnings
         self.shared = {
             name: getattr(self.network, name)
             for name in ("lanes", "incoming", "points", "foes", "conflicts", "wide")
@@ -87,11 +89,15 @@ class Model:
 
     def _generated(self, generated: Generated, seed: int, usual: object, begin: int) -> Roads:
         spec, layout = self.spec, generated.layout()
-        if isinstance(usual, Generated) and generated.is_stretched(usual):
-            network, before = _converted(usual), usual.layout()
-            network = network if before == layout else network.stretched(before, layout)
-        else:
-            network = _converted(generated)
+        # Its continuous settings are put back to the usual ones, so that all draws share one base.
+        measures = {
+            k: v for k, v in vars(usual).items() if isinstance(getattr(generated, k, 0), float)
+        }
+        base = generated.model_copy(update=measures if type(usual) is type(generated) else {})
+        if not generated.is_stretched(base):
+            base = generated
+        network, before = _converted(base), base.layout()
+        network = network if before == layout else network.stretched(before, layout)
         source = Source(
             spec.title(), xml_of("routes", generated_traffic(spec, self.groups, seed, 0))
         )
@@ -132,7 +138,7 @@ class Model:
             rows.append({key: value for key, value in own.items() if value is not None})
         flows = flows[np.lexsort((ranks, flows["begin"]))]
         self.shared |= {"types": types, "flows": flows, "named": table_of(r.Named, named)}
-        return table_of(r.Group, rows)
+        return table_of(Group, rows)
 
     def _run(self, begin: int) -> Array:
         spec, options, shared = self.spec, self._options, self.shared
@@ -171,7 +177,7 @@ class Model:
             "group_count": len(self.start["groups"]),
             "next_due": begin,
         }
-        return table_of(r.Run, [run])
+        return table_of(Run, [run])
 
 
 @lru_cache(maxsize=16)
@@ -198,4 +204,4 @@ def _read(
         demand = Demand(network, sources, values, begin, dt, file)
         return Roads(network, demand, Programmes(network, demand.programmes, begin, place))
     except (LookupError, ValueError, AttributeError, TypeError, RecursionError) as error:
-        raise ScenarioError(f"{file} is a damaged network: {error!r}") from None
+        raise ScenarioError(f"{file} is a damaged network: {describe(error)}") from None

@@ -1,6 +1,7 @@
 """The types, routes and vehicles in SUMO's route and additional files, as the engine's tables."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import accumulate, product
@@ -11,12 +12,12 @@ from xml.etree.ElementTree import Element
 from madsim.errors import ScenarioError, unknown
 from madsim.randomness import stream
 from madsim.worlds.traffic.tables import table_of
-from madsim.worlds.traffic.twin.departing import ATTRIBUTES, departing
-from madsim.worlds.traffic.twin.network import Network
+from madsim.worlds.traffic.twin.loading.departing import ATTRIBUTES, departing
+from madsim.worlds.traffic.twin.loading.network import Network
+from madsim.worlds.traffic.twin.loading.routes import Routes, Trip, routed
+from madsim.worlds.traffic.twin.loading.vehicle_types import vehicle_type
 from madsim.worlds.traffic.twin.records import GIVEN, Flow, Type, Variant
-from madsim.worlds.traffic.twin.routes import Routes, Trip, routed
 from madsim.worlds.traffic.twin.support import check_element, refused
-from madsim.worlds.traffic.twin.vehicle_types import vehicle_type
 from madsim.worlds.traffic.xmlfiles import root_of
 
 _BUILT_IN = {
@@ -83,11 +84,15 @@ class Demand:
         self._routes: dict[str, Weighted] = {}
         self._departures: list[Departure] = []
         self.programmes: list[Element] = []
+        self.warnings: list[str] = []
         for source in sources:
             self._latest = -math.inf
             self._read(source, {}, (source.place,))
 
         departures = sorted(self._departures, key=lambda each: each.flow["begin"])
+        for name, count in Counter(each.name for each in departures).items():
+            if count > 1:
+                raise ScenarioError(f"{count} vehicles or flows have the id {name}")
         self.type_names = list(dict.fromkeys(n for each in departures for n, _ in each.types))
         self._types = {name: self._type(name) for name in self.type_names}
         self.types = table_of(Type, self._types.values())
@@ -165,6 +170,7 @@ class Demand:
         check_element(element, allowed, ("route", "routeDistribution"), place)
         flow = departing(keys, element.tag == "flow", self._options, self._begin, str(place))
         if source.in_order and flow["begin"] < self._latest:
+            self.warnings.append(f"{place} is not sorted by departure, so {keys['id']} is left out")
             return
         self._latest = flow["begin"]
         routes: Weighted | tuple[str, ...]
@@ -200,10 +206,11 @@ class Demand:
             ways = [(routes, 1.0)] if isinstance(routes, tuple) else routes
             for (kind, share), (edges, chance) in product(departure.types, ways):
                 if isinstance(edges, tuple) and not (edges := self._route_for(edges, kind)):
+                    self.warnings.append(f"{departure.name} has no route, and is left out")
                     return None
                 rows.append(self._variant(departure, kind, edges))
                 weights.append(share * chance)
-            if not sum(weights) > 0:
+            if not (0 < sum(weights) < math.inf and min(weights) >= 0):
                 raise ValueError("its types or routes have no probability")
         for row, upto in zip(rows, accumulate(weights)):
             row["upto"] = upto / sum(weights)

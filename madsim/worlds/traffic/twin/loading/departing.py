@@ -65,6 +65,10 @@ def departing(
     flow["arrival"] = _ARRIVALS[arrival] if arrival in _ARRIVALS else float(arrival)
     written = keys.get(start, "begin") if is_flow else keys[start]
     flow["begin"] = begin if written == "begin" else milliseconds(written)
+    if flow["begin"] < 0:
+        raise ValueError(f"{start} cannot be {written}")
+    if "speedFactor" in keys and not 0 < flow["factor"] < 100:
+        raise ValueError(f"speedFactor cannot be {keys['speedFactor']}")
     return flow | (_repetition(keys, flow["begin"]) if is_flow else {"count": 1})
 
 
@@ -72,8 +76,12 @@ def _repetition(keys: Mapping[str, str], begin: int) -> dict[str, Any]:
     flow: dict[str, Any] = {}
     if "end" in keys:
         flow["end"] = milliseconds(keys["end"])
+        if flow["end"] < begin:
+            raise ValueError("it ends before it begins")
     if "number" in keys:
         flow["count"] = int(keys["number"])
+        if not 0 <= flow["count"] < 2**31:
+            raise ValueError(f"number cannot be {keys['number']}")
     if not (rates := [key for key in _RATES if key in keys]):
         count = int(keys["number"])
         return flow | {
@@ -85,7 +93,7 @@ def _repetition(keys: Mapping[str, str], begin: int) -> dict[str, Any]:
     elif key == "probability":
         flow["spacing"] = r.BERNOULLI
     value = milliseconds(text) if key == "period" and not poisson else float(text)
-    if len(rates) > 1 or not 0 < value < math.inf:
+    if len(rates) > 1 or not 1e-9 < value < 1e15:
         raise ValueError(f"it needs one rate, above 0, of {', '.join(_RATES)}")
     if "spacing" in flow:
         return flow | {"period": max(1000 / value, 1)}

@@ -1,0 +1,1 @@
+"""From a scenario and SUMO's files to the engine's tables."""
