@@ -15,6 +15,7 @@ from madsim.scenario.schema import VERSION, find_world
 from madsim.scenario.trees import Keys, error_at, merged, replaced, split_key
 from madsim.scenario.unused import refuse_unused, replaced_later, unplayed
 from madsim.settings import Located, Mistake, as_named
+from madsim.worlds.interface import Pair
 
 MAX_EXTENDS = 10
 
@@ -173,6 +174,7 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
             base = {key: value for key, value in base.items() if key != "world"}
         if "world" in own and (not isinstance(own["world"], dict) or "kind" in own["world"]):
             base = _without_move(base, own["world"])
+        base = _moved(base, own.get("world"))
         tree = merged(base, migrated(own, base))
     else:
         tree = migrated(tree)
@@ -180,12 +182,21 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
     return result
 
 
+def _moved(tree: dict[str, Any], world: Any) -> dict[str, Any]:
+    """A real world and its twin take the same settings, so a move between them keeps those."""
+    kind = world.get("kind") if isinstance(world, dict) else None
+    if kind not in (_pair_of(tree.get("world")) or ()) or not isinstance(tree.get("world"), dict):
+        return tree
+    return tree | {"world": tree["world"] | {"kind": kind}}
+
+
 def _with_changes(tree: dict[str, Any]) -> Any:
-    """A real world's twin takes the same settings, so moving to it must not replace them."""
+    """A move to the twin stays in `changes`, so that the result can be confirmed."""
     if (changes := _changes_in(tree)) is None:
         return tree
     world, move = _as_map(changes.get("world")), {}
-    if world.get("kind") in _pair_if_real(tree.get("world")):
+    pair = _pair_of(tree.get("world"))
+    if pair and world.get("kind") in pair and find_world(tree.get("world"))[1] == pair.real:
         move = {"world": {"kind": world["kind"]}}
         settings = {key: value for key, value in world.items() if key != "kind"}
         changes = {key: value for key, value in changes.items() if key != "world"}
@@ -212,12 +223,11 @@ def _as_map(world: Any) -> dict[str, Any]:
     return world if isinstance(world, dict) else {"kind": world}
 
 
-def _pair_if_real(world: Any) -> tuple[str, ...]:
+def _pair_of(world: Any) -> Pair | None:
     try:
-        spec, name, _ = find_world(world)
+        return find_world(world)[0].pair
     except Mistake:
-        return ()  # checking the scenario reports it, with its file and line
-    return spec.pair if spec.pair and spec.pair.real == name else ()
+        return None  # checking the scenario reports it, with its file and line
 
 
 def check_version(

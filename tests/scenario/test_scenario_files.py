@@ -198,6 +198,14 @@ def test_extends_merges_maps_and_keeps_each_files_paths():
     assert (resolved["warmup"], resolved["window"]["start"]) == (3000, 0)
 
 
+def test_a_move_to_the_twin_and_back_keeps_the_worlds_settings():
+    write("{world: {network: {kind: merge}, step: 0.5}}", "base.yaml")
+    write("{extends: base.yaml, world: {kind: traffic, sight: 90}}", "twin.yaml")
+    twin, real = load("twin.yaml"), load({"extends": "twin.yaml", "world": {"kind": "sumo"}})
+    for kind, world in ("traffic", twin.plan.world), ("sumo", real.plan.world):
+        assert (world.kind, world.network.kind, world.step, world.sight) == (kind, "merge", 0.5, 90)
+
+
 def test_a_mistake_in_an_extended_file_is_placed_there():
     write("description: fine\nstesp: 1", "base.yaml")
     assert "base.yaml:2: stesp" in mistake(write("extends: base.yaml"))

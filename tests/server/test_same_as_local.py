@@ -12,7 +12,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test, state_test
 from pettingzoo.utils import parallel_to_aec
 
 import madsim
-from serving import SHORT, together
+from serving import SHORT, serve, together
 from support import ROOT, needs_torcs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|possible_agents|all zeros)")
@@ -66,9 +66,7 @@ NOISY = {
         ("merge", {"overrides": {"steps": 400}, "seats": {"human": "sumo"}}),
         ("merge", {"overrides": {"steps": 400} | NOISY, "fixed": True, "flat": True}),
         ("merge", {"overrides": {"steps": 900, "groups.av.share": 0.02} | NOISY}),
-        ("merge", {"overrides": {"steps": 400, "world.kind": "traffic"} | NOISY}),
         ("town", {"overrides": {"steps": 40}}),
-        ("town", {"overrides": {"steps": 40, "world.kind": "traffic"}}),
         ("hazard", {"overrides": {"steps": 40}, "flat": True}),
         pytest.param("race-traffic", {"overrides": {"steps": 100}}, marks=needs_torcs),
         pytest.param(
@@ -97,6 +95,14 @@ def test_one_client_gets_the_local_env(address, town, scenario, options):
         env.reset(seed=1)
     assert data_equivalence(remote.state(), local.state(), exact=True)
     assert data_equivalence(episodes(remote), episodes(local), exact=True)
+
+
+def test_a_scenario_on_the_twin_is_served_as_it_runs_locally():
+    Path("twin.yaml").write_text("{extends: merge, world: {kind: traffic}, steps: 400}")
+    with serve("--scenario", Path("twin.yaml").resolve()) as server:
+        remote = episodes(madsim.connect(server.address, "twin", overrides=NOISY))
+    local = episodes(madsim.parallel_env("twin.yaml", overrides=NOISY))
+    assert len(local[0][0]) > 1 and data_equivalence(remote, local, exact=True)
 
 
 @pytest.mark.parametrize(

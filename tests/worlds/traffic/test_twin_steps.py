@@ -121,6 +121,7 @@ ROADS = {
         "ramp_inflow": 0,
     },
 }
+DRIVERS = ("Krauss", 0.2, False), ("Krauss", 1, False), ("Krauss", 0.5, True), ("IDM", 0.5, True)
 
 
 def agreement(road, model, step, ballistic, seeds):
@@ -159,10 +160,7 @@ def agreement(road, model, step, ballistic, seeds):
 
 
 @pytest.mark.parametrize("road", ROADS)
-@pytest.mark.parametrize(
-    ("model", "step", "ballistic"),
-    [("Krauss", 0.2, False), ("Krauss", 1, False), ("Krauss", 0.5, True), ("IDM", 0.5, True)],
-)
+@pytest.mark.parametrize(("model", "step", "ballistic"), DRIVERS)
 def test_commands_on_wide_roads_are_judged_as_in_sumo(road, model, step, ballistic):
     speeds, requests, capped, count = agreement(road, model, step, ballistic, range(4))
     assert capped > 0.2 and count > 200

@@ -147,7 +147,7 @@ def _change(sim: Sim, car: Car, side: int) -> None:
     car.left_gain = car.right_gain = car.keep_right = car.recent_speed = car.reserved = 0.0
     car.advice, car.urge, car.wish, car.weighed = math.inf, 0, 0, sim.run.tick
     flag(sim, car, _CHANGE, side)
-    for each in car.index, car.behind:
+    for each in car.ahead, car.index, car.behind:  # the one ahead may be inside a longer one
         if each != NONE:
             check_lane(sim, sim.cars[each])
 
