@@ -22,3 +22,5 @@ groups:
     delay: 5
     observe: [speed, leader_gap, leader_speed, left_leader_gap, left_leader_speed]
     reward: {speed: 0.01, fuel: -0.02, collided: -100}
+training:
+  changes: {world: {kind: traffic}}

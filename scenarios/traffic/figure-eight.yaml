@@ -13,3 +13,5 @@ groups:
     count: 1
     behaviour: idm
     reward: {mean_speed: 1, fuel: -1, speed_shortfall: -5, collided: -1e5}
+training:
+  changes: {world: {kind: traffic}}

@@ -19,3 +19,5 @@ groups:
     delay: 8
     observe: [x, speed, leader_gap, leader_speed]
     reward: {speed: 0.01, fuel: -0.02, collided: -1000}
+training:
+  changes: {world: {kind: traffic}}

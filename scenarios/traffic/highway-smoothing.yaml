@@ -32,15 +32,17 @@ groups:
     share: 0
     behaviour: [*human, aggressive]
 training:
-  steps: 7800
-  episodes: 1
+  steps: 7.8e4
+  copies: 4
+  episodes: 2
   evaluations: 4
   changes:
+    world: {kind: traffic}
     repeat: 2
     state: [speed]
     groups: {av: {capacity: 40}}
   learners:
-    ppo: &on_policy {rollout: 650, batch: 1024, gamma: 0.98, noise: 0.08}
+    ppo: &on_policy {rollout: 2600, batch: 2048, gamma: 0.98, noise: 0.08}
     mappo: *on_policy
-    maddpg: &off_policy {batch: 32, update_every: 2, warmup: 650, noise: 0.06, lookahead: 5}
+    maddpg: &off_policy {batch: 32, update_every: 24, warmup: 2600, noise: 0.06, lookahead: 5}
     ps-maddpg: *off_policy

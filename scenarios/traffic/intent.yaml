@@ -20,8 +20,10 @@ groups:
     reward: {alive: -0.25, fuel: -0.05, collided: -30}
 training:
   steps: 2e4
+  copies: 1  # rial and dial unroll every copy for one update, so more would mean fewer updates
   episodes: 12
   changes:
+    world: {kind: traffic}
     steps: 48
     repeat: 2
     groups: {car: {reward: {speed: 0.06}}}  # pay for distance, or a learner waits for ever

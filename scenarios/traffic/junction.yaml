@@ -16,3 +16,5 @@ groups:
     assists: {right_of_way: false}
     observe: [speed, x, y, leader_gap]
     reward: {alive: -0.1, fuel: -0.02, speed_shortfall: -1, collided: -1000}
+training:
+  changes: {world: {kind: traffic}}

@@ -23,3 +23,5 @@ groups:
       speed_shortfall: -1
       collided: -1e5
       removed: -1e5
+training:
+  changes: {world: {kind: traffic}}

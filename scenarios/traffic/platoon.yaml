@@ -23,3 +23,5 @@ groups:
       tailgating: {kind: below, signal: leader_gap, value: 15, weight: -2}
       collided: -1e5
   tail: {<<: *follower, count: 1, start: {distance: 34, speed: 25}}
+training:
+  changes: {world: {kind: traffic}}

@@ -22,3 +22,5 @@ groups:
       speed_shortfall: -0.5
       collided: -1e5
       removed: -1e5
+training:
+  changes: {world: {kind: traffic}}

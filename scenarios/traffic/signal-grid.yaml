@@ -17,3 +17,5 @@ groups:
       - {kind: green_traffic, weight: -1}
       - {kind: red_traffic, weight: -1}
       - {kind: "madsim_agents.terms:backlog_share", weight: -1}
+training:
+  changes: {world: {kind: traffic}}

@@ -22,8 +22,10 @@ groups:
     reward: {speed: 0.01, fuel: -0.02, collided: -100}
 training:
   steps: 5e4
+  copies: 10
   episodes: 20
   changes:
+    world: {kind: traffic}
     repeat: 2
     groups:
       av:
