@@ -14,7 +14,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
-from learning_tasks import CRASH_ENDS, TASKS
+from learning_tasks import BASELINES, CRASH_ENDS, TASKS
 
 import madsim
 from madsim.runs.playing import play
@@ -34,7 +34,7 @@ def jobs():
                 command = [*given, f"--seed={seed}", *shlex.split(options)]
                 yield f"{title}.{variant}.{seed}", task, command
         for baseline in task.baselines:
-            yield f"{title}.{baseline}", task, baseline
+            yield f"{title}.{baseline}", task, BASELINES.get(baseline, baseline)
 
 
 def score(name, task, player):

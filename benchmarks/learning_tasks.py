@@ -37,6 +37,8 @@ CRASH_ENDS = {
     "end": "collided",  # so that one before the window leaves the metrics undefined
     "groups.av.reward": "mean_speed",
 }
+BASELINES = {"no-control": {"kind": "idm", "noise": 0.2}}  # as the ring's human drivers
+"""Those that are not a behaviour's name."""
 RING = ["mean_speed", "speed_std"]
 BOTH = {"maddpg": learner(), "mappo": learner()}
 TALLY = "--set training.tally=true"
@@ -59,7 +61,13 @@ TASKS = {
         [],
     ),
     "ring-smoothing": Task(
-        "ring-smoothing", "av", {"ppo": learner()}, 20, RING, ("follower-stopper",), {}, CRASH_ENDS
+        "ring-smoothing",
+        "av",
+        {"ppo": learner(3)},
+        20,
+        RING,
+        ("follower-stopper", "no-control"),
+        overrides=CRASH_ENDS,
     ),
     "ring-multi": Task("ring-multi", "av", BOTH, 10, RING, overrides=CRASH_ENDS),
     "highway-smoothing": Task(

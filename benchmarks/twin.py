@@ -192,21 +192,27 @@ def peak(copies):
 
 def memory():
     peaks = [tuple(call_in(sys.executable, peak, copies) for copies in (4096, 2))]
-    show("the whole process's peak, MB", ("4,096 rings", "2"), [("with their spares", peaks)])
+    show("the whole process's peak, MB", ("4,096 rings", "2"), [("ring-smoothing", peaks)])
 
 
-def trained(python, steps):
+def trained(python, *options):
+    """Env steps a second, with learning, warm-ups and evaluations in the seconds.
+
+    The start-up is not in them, nor is the confirmation on SUMO that follows a twin's training.
+    """
     with tempfile.TemporaryDirectory() as folder:
         command = [python, "-m", "madsim", "train", "ring-smoothing", "--json", "--out", "run"]
-        command += ["--steps", str(steps)] * bool(steps)
         summary = json.loads(
-            subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
+            subprocess.check_output([*command, *options], cwd=folder, stderr=subprocess.DEVNULL)
         )
     return summary["steps"] / summary["seconds"]
 
 
 def training():
-    pairs = [(trained(sys.executable, 200_000 * QUICK), trained(released_python(), 12_000))]
+    """The whole training, against a fifth of 0.1.0's with only a ninth of its evaluations."""
+    brief = "--set=training.evaluations=1", "--set=training.episodes=1"
+    now = trained(sys.executable, *("--steps=2e5", *brief) * QUICK)
+    pairs = [(now, trained(released_python(), "--steps=12000", *brief))]
     show("env steps/s", ("now", "0.1.0"), [("madsim train ring-smoothing", pairs)])
 
 
