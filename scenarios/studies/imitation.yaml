@@ -2,7 +2,7 @@ description: Does RAIL have a lighter tail than GAIL? The expert is PPO, or the 
 scenarios:
   reacher: {expert: ppo}
   hopper: {expert: ppo}
-  sudden-braking: {expert: scripted, metrics: [collisions]}
+  sudden-braking: {expert: scripted, metrics: [collisions], overrides: {training.copies: 1}}
 learners: [ppo, bc, gail, rail]
 steps: {all: 7e5, reacher: 2e5, sudden-braking: 5e4}
 seeds: 3

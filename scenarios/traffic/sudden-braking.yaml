@@ -21,7 +21,7 @@ groups:
     delay: 5
     reward: {speed: 0.01, fuel: -0.02, collided: -100}
 training:
-  steps: 5e4
+  steps: 2e5
   copies: 10
   episodes: 20
   changes:
