@@ -46,4 +46,7 @@ def elements(file: Path, event: Any = "end") -> Iterator[ElementTree.Element]:
 
 def root_of(file: Path) -> ElementTree.Element:
     with reading(file) as stream:
-        return ElementTree.parse(stream).getroot()
+        root = ElementTree.parse(stream).getroot()
+    for element in root.iter() if "}" in root.tag else ():  # SUMO ignores a default namespace
+        element.tag = element.tag.rpartition("}")[2]
+    return root

@@ -119,6 +119,7 @@ def test_the_state_has_positions_that_no_tick_pays_for():
         ({"world.sublanes": 0.4}, "world.sublanes.*sublanes"),
         ({"world.vehicle.model": "W99"}, "model W99"),
         ({"world.fuel": "sumo"}, "fuel model"),
+        ({"world.vehicle.emission_class": "Zero"}, "vehicle.emission_class"),
         ({"world.gui": True}, "sumo-gui"),
         ({"world.options": {"tripinfo-output": "trips.xml"}}, "output files"),
         ({"world.options": {"lanechange.duration": 2}}, "lanechange.duration"),

@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -10,6 +12,7 @@ import madsim
 from madsim.scenario.loading import load
 from madsim.simulation.loop import Simulation
 from madsim.worlds.frame import ENTERED
+from madsim.worlds.traffic.programs import program
 from madsim.worlds.traffic.twin.loading.vehicle_types import CLASSES
 
 KINDS = "sumo", "traffic"
@@ -138,8 +141,49 @@ def test_vehicles_that_sumo_leaves_out_are_left_out_with_a_warning(town):
 )  # fmt: skip
 def test_what_it_does_not_model_is_refused_by_name(town, file, old, new, named):
     edit(town if file == "cfg" else town.with_name(f"town.{file}.xml"), old, new)
-    with pytest.raises(madsim.ScenarioError, match=f"(?s)does not model.*{named}.*world.kind=sumo"):
+    with pytest.raises(
+        madsim.ScenarioError, match=f"(?s)does not model.*{named}.*kind=sumo$"
+    ) as raised:
         madsim.run(town, overrides=TWIN)
+    assert "damaged" not in str(raised.value)
+
+
+def test_a_namespace_and_a_default_with_decimals_change_nothing(town):
+    before = madsim.run(town, overrides=TWIN).metrics
+    edit(town, "</conf", '<scale value="1.00"/></conf')
+    edit(town.with_name("town.rou.xml"), "<routes", '<routes xmlns="http://sumo.dlr.de"')
+    assert madsim.run(town, overrides=TWIN).metrics == pytest.approx(before, nan_ok=True)
+
+
+@pytest.fixture
+def zipper():
+    """Two lanes become one, with a lower limit."""
+    nodes = '<node id="a" x="0" y="0"/><node id="b" x="400" y="0" type="zipper"/><node id="c" x="600" y="0"/>'
+    edges = '<edge id="in" from="a" to="b" numLanes="2" speed="25"/><edge id="out" from="b" to="c" speed="17"/>'
+    Path("n.xml").write_text(f"<nodes>{nodes}</nodes>")
+    Path("e.xml").write_text(f"<edges>{edges}</edges>")
+    command = [program("netconvert"), "-n", "n.xml", "-e", "e.xml", "-o", "net.xml"]
+    subprocess.run(command, check=True, capture_output=True)
+
+    def compare(demand, step, episodes):
+        Path("routes.xml").write_text(f"<routes>{demand}</routes>")
+        world = {"network": {"net": "net.xml", "routes": "routes.xml"}, "step": step}
+        return madsim.compare({"world": world, "steps": round(300 / step)}, 0, episodes).metrics
+
+    return compare
+
+
+@pytest.mark.parametrize("step", [1, 0.25])
+def test_an_overloaded_zipper_has_sumos_capacity(zipper, step):
+    flow = '<flow id="f" from="in" to="out" end="300" vehsPerHour="3200" departSpeed="max"/>'
+    metrics = zipper(flow, step, 20)
+    assert metrics["mean_speed"].real.value < 10
+    assert abs(metrics["arrived"].relative.value) < 0.07
+
+
+def test_idm_slows_for_a_lower_limit_as_in_sumo(zipper):
+    car = '<vType id="t" speedDev="0" carFollowModel="IDM"/><trip id="v" type="t" depart="0" from="in" to="out"/>'
+    assert abs(zipper(car, 1, 2)["fuel_per_km"].relative.value) < 1e-3
 
 
 @pytest.mark.parametrize(
@@ -150,6 +194,7 @@ def test_what_it_does_not_model_is_refused_by_name(town, file, old, new, named):
         ('period="4"', 'period="0"', "flow east.*rate"),
         ('period="4"', 'period="4" departLane="2"', "cannot depart on lane 2"),
         ('length="12"', 'length="-1"', "vType lorry, length cannot be -1"),
+        ("</routes>", '<vType id="t" speedDev="0"/><trip id="v" type="t" depart="99" from="A0A1" departSpeed="30"/></routes>', "departSpeed is over"),
         (' depart="3"', "", "mayor lacks the attribute 'depart'"),
         ('from="A0A1" to="B1C1" depart="3"/>', 'depart="3"><route edges="A0A1 C0C1"/></trip>', "no way along A0A1 to C0C1"),
         ("</routes>", "", "town.rou.xml is not well-formed"),

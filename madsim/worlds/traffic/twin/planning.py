@@ -121,7 +121,8 @@ def _look_ahead(sim: Sim, car: Car, safe: float, horizon: float) -> float:
         if crowded and distance >= braking + MARGIN and not has_room_beyond(sim, car, link, step):
             _hold(car, distance)
             return min(safe, _stop_at_link(sim, car, distance, braking, _offset_at(link, state)))
-        if state < YELLOW and not link.waits_inside and assists & RIGHT_OF_WAY:
+        gives_way = (state < YELLOW or state == ZIPPER) and not link.waits_inside
+        if gives_way and assists & RIGHT_OF_WAY:
             waits = min(safe, _stop_at_link(sim, car, distance, braking, _offset_at(link, state)))
             if waits < safe or state == ZIPPER:
                 if sim.run.yield_count == sim.layout.most_yields:
@@ -168,11 +169,10 @@ def plan(sim: Sim, car: Car, asked: float) -> None:
         car.led_speed = speed_behind(sim, car, sim.cars[leader], gap)
         safe = min(safe, car.led_speed)
     horizon = horizon_at(sim, kind, max(safe, car.speed)) + kind.min_gap + _LINE_OFFSET
-    if kind.idm:
-        horizon = max(_IDM_HORIZON * horizon, sim.run.sight if leader == NONE else 0.0)
+    heeded = max(horizon * (_IDM_HORIZON if kind.idm else 1), sim.run.zipper_sight)
     # A leader's tail may hang back from the next lane, and inside a junction it has foes to heed.
     hanging = sim.layout.longest if leader == NONE else 0.0
-    near = lane.length - car.position < horizon + hanging or (kind.idm and leader == NONE)
+    near = lane.length - car.position < heeded + hanging or (kind.idm and leader == NONE)
     if safe > (0.0 if car.commanded else _CREEPING) and (near or lane.internal):
         safe = _look_ahead(sim, car, safe, horizon)
     if min(car.led_speed, safe if car.commanded else math.inf) < _CREEPING:

@@ -20,7 +20,7 @@ SLACK = 0.001
 """What it allows for rounding, in metres or m/s."""
 
 # What a link tells a driver. A yellow light and all above it give right of way.
-RED, STOP, ALL_STOP, EQUAL, ZIPPER, MINOR, YELLOW, MAJOR, GREEN = range(9)
+RED, STOP, ALL_STOP, EQUAL, MINOR, YELLOW, ZIPPER, MAJOR, GREEN = range(9)
 CROSSING, MERGING, FORKING, PASSING, WAITING = range(5)
 """How two lanes meet. The last is for one on which vehicles with priority wait to turn."""
 VACANT, RESTING, TELEPORTING, DRIVING = range(4)

@@ -39,6 +39,8 @@ _TIME_GAP = 1.0
 """The seconds that a driver wants between itself and a vehicle with priority."""
 _NOTICE = 80.0
 """A driver sees the foes on lanes that end within so many metres of the last before the link."""
+_ZIPPING = 10.0
+"""A driver who is so many seconds from a zipper brakes for it only comfortably."""
 
 
 class Passage(NamedTuple):
@@ -138,15 +140,40 @@ def _blocks(
 
 
 @kernel()
-def _zipper_speed(sim: Sim, foe: Car, distance: float, car: Car, own: float) -> float:
-    """Behind a foe that is nearer to a zipper. The gap to it opens on the way there."""
-    if (distance, foe.plate) > (own, car.plate):
+def _can_stay_behind(sim: Sim, follower: Car, leader: Car, lead: float) -> bool:
+    """Whether a second of braking keeps it behind a leader that is so many metres ahead."""
+    return lead > max(0.0, follower.speed - sim.types[follower.type].deceleration - leader.speed)
+
+
+@kernel()
+def _seconds_to(sim: Sim, distance: float, speed: float, final: float) -> float:
+    return max(1.0, math.ceil(2 * distance / max(speed + final, SLACK) / sim.run.dt) * sim.run.dt)
+
+
+@kernel(inline=False)
+def _zipper_speed(
+    sim: Sim, foe: Car, other: Link, distance: float, car: Car, noted: Yield, mine: Passage
+) -> float:
+    """To reach a zipper one headway after a foe that is `distance` from it, if that is ahead."""
+    kind, theirs, own = sim.types[car.type], sim.types[foe.type], noted.distance
+    arrives = _passage(sim, foe, other, distance, max(0.0, foe.next_speed)).arrives
+    is_later = (arrives, distance, foe.lane) > (mine.arrives, own, car.lane)
+    if _can_stay_behind(sim, foe, car, distance - own) or (
+        is_later and not _can_stay_behind(sim, car, foe, own - distance)
+    ):
         return math.inf
-    kind, braking = sim.types[car.type], sim.types[foe.type].deceleration
-    gap = own - distance - foe.length - kind.min_gap
-    safe = max(0.0, follow_speed(sim, car, car.speed, gap, foe.speed, braking))
-    ticks = max(1.0, own / max(car.speed, foe.speed, 1.0) / sim.run.dt / 2)
-    return max(safe, min(car.speed + (safe - car.speed) / ticks, stop_speed(sim, car, own - 2)))
+    gap, speed = own - distance - foe.length - kind.min_gap, noted.pass_speed
+    following = follow_speed(sim, car, car.speed, gap, foe.speed, theirs.deceleration)
+    final = min(foe.limit, speed_after(theirs, foe.speed, distance))
+    due = _seconds_to(sim, distance, foe.speed, final) + kind.headway
+    rate = (
+        -speed * speed / (2 * own) if due * speed > 2 * own > 0 else 2 * (own / due - speed) / due
+    )
+    # The nearer it is, the harder it may brake.
+    final = min(car.limit, speed_after(kind, car.speed, own), final)
+    calm = min(1.0, _seconds_to(sim, own, car.speed, final) / _ZIPPING)
+    braking = kind.emergency + calm * (kind.deceleration - kind.emergency)
+    return max(following, car.speed + max(rate, -braking) * sim.run.dt)
 
 
 @kernel()
@@ -187,7 +214,7 @@ def _speed_past(sim: Sim, car: Car, noted: Yield, mine: Passage, wanted: int) ->
     zips = state_of(sim, sim.links[noted.link]) == ZIPPER
     sight = 1.5 * source.limit * (mine.leaves + 2 * _TIME_GAP)
     if zips:
-        sight = noted.distance
+        sight = noted.distance + source.limit
     elif other.target == sim.links[noted.link].target and (car.waiting or not noted.can_brake):
         sight = math.inf  # it will not pull out ahead of a faster vehicle, however far off
     sim.visits[0].lane, sim.visits[0].distance = other.source, 0.0
@@ -202,11 +229,10 @@ def _speed_past(sim: Sim, car: Car, noted: Yield, mine: Passage, wanted: int) ->
             if distance > sight or (foe.reach <= distance - SLACK and not zips):
                 break  # nor will any that are behind it come
             if each != car.index and _is_coming(sim, foe, wanted, distance):
-                if zips:
-                    safe = min(safe, _zipper_speed(sim, foe, distance, car, noted.distance))
-                elif foe.reach > distance + SLACK and _blocks(
-                    sim, foe, other, distance, car, noted, mine
-                ):
+                comes = foe.reach > distance + SLACK
+                if comes and zips:
+                    safe = min(safe, _zipper_speed(sim, foe, other, distance, car, noted, mine))
+                elif comes and _blocks(sim, foe, other, distance, car, noted, mine):
                     return noted.wait_speed
             each = foe.behind
         if each == NONE and end + lane.length < min(sight, source.length + _NOTICE):
@@ -228,17 +254,19 @@ def _speed_through(sim: Sim, car: Car, noted: Yield) -> float:
     entry = state_of(sim, sim.links[source.entry]) if source.internal else state
     if entry == GREEN:
         return math.inf
-    if noted.distance > link.visibility and entry < YELLOW:
+    if noted.distance > link.visibility:
         if state == ZIPPER:
-            return math.inf
-        if not car.commanded or car.assists & LIGHTS:
+            braking = braking_distance(sim, noted.pass_speed, sim.types[car.type].deceleration)
+            if noted.distance > braking + noted.pass_speed * sim.run.dt:
+                return math.inf
+        elif entry < YELLOW and (not car.commanded or car.assists & LIGHTS):
             return noted.wait_speed
     if state in (STOP, ALL_STOP) and car.waiting == 0:
         return noted.wait_speed
     mine, safe = _passage(sim, car, link, noted.distance, noted.pass_speed), math.inf
     for k in range(link.foes, link.foes_end):
         other = sim.links[sim.foes[k]]
-        if safe > noted.wait_speed and state_of(sim, other) != RED:
+        if (safe > noted.wait_speed or state == ZIPPER) and state_of(sim, other) != RED:
             safe = min(safe, _speed_past(sim, car, noted, mine, sim.foes[k]))
     return safe
 
@@ -256,7 +284,9 @@ def give_way(sim: Sim) -> None:
         noted = sim.yields[i]
         car, link = sim.cars[noted.car], sim.links[noted.link]
         kind = sim.types[car.type]
-        if noted.wait_speed == math.inf:
+        if state_of(sim, link) == ZIPPER:
+            car.next_speed = min(car.next_speed, noted.wait_speed)
+        elif noted.wait_speed == math.inf:
             needed = min((noted.distance + MARGIN) / sim.run.dt, noted.pass_speed)
             if car.next_speed + SLACK < needed and noted.can_brake and car.next_speed < car.speed:
                 # It could not get across in one go, so it stays short of the line.

@@ -25,13 +25,14 @@ class Traffic(RoadTraffic):
             ("gui",): self.gui and "sumo-gui",
             ("outputs",): self.outputs and "SUMO's output files",
             ("network",): isinstance(self.network, Running) and "a SUMO that is running",
-            ("fuel",): self.fuel == "sumo" and "SUMO's fuel model, but only `smooth`",
         }
         for key in filter(asks_for_output, self.options):
             lacking["options", key] = "SUMO's output files"
         for name, each in self.all_types.items():
             keys: tuple[str, ...] = ("types", name) if name in self.types else ("vehicle",)
             lacking[*keys, "model"] = each.model not in MODELS and f"the model {each.model}"
+            lacking[*keys, "emission_class"] = each.emission_class and "SUMO's emission classes"
+        lacking["fuel",] = self.fuel == "sumo" and "SUMO's fuel model, but only `smooth`"
         for keys, what in lacking.items():
             if what:
                 raise Mistake(refusal(str(what)), *keys)

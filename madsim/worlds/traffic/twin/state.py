@@ -209,6 +209,8 @@ class Run(Record):
     teleport_after: float
     impatient_after: float
     sight: float
+    zipper_sight: float
+    """The furthest that a driver is from a zipper when it starts to make room."""
     end: int
     """The time at which the world ends the episode, or NONE for when nobody is left to come."""
     flows_end: int

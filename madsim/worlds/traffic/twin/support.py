@@ -36,12 +36,18 @@ def refused(what: str, place: object) -> ScenarioError:
     return ScenarioError(f"{place}: {refusal(what)}")
 
 
+def plain(number: str) -> str:
+    """Without a fraction of zeros."""
+    return re.sub(r"\.0*$", "", number)
+
+
 def check_options(configuration: Configuration, place: str) -> None:
     inputs = {name: ",".join(map(str, files)) for name, files in configuration.inputs.items()}
     for name, value in (configuration.values | inputs).items():
         option = known_options()[name]
         harmless = option.topic in _HARMLESS_TOPICS or _HARMLESS_OPTIONS.fullmatch(name)
-        if not (name in _MODELLED_OPTIONS or harmless or as_text(value) in ("", option.default)):
+        usual = plain(as_text(value)) in ("", plain(option.default))
+        if not (name in _MODELLED_OPTIONS or harmless or usual):
             raise refused(f"SUMO's option {name}", place)
 
 

@@ -239,8 +239,11 @@ class Demand:
             edges[first], flow["lane"], bit
         ):
             raise ValueError(f"it cannot depart on lane {flow['lane']} of {edges[first]}")
-        if flow.get("speed", 0) > self._types[kind]["top_speed"] + 0.01:
-            raise ValueError(f"its departSpeed is over the top speed of the type {kind}")
+        most, varies = self._types[kind]["top_speed"], self._types[kind]["factor_deviation"]
+        if not (varies or self._generated) and math.isnan(flow["factor"]):
+            most = min(most, self._table.speed_limit(edges[first]) * self._types[kind]["factor"])
+        if flow.get("speed", 0) > most + 0.01:
+            raise ValueError(f"its departSpeed is over the {most:g} m/s that a {kind} drives there")
         last_length = self._table.first_lane(edges[-1])["length"]
         return {"type": self.type_names.index(kind), "step": step, "last_length": last_length}
 
@@ -255,6 +258,8 @@ def _known(what: str, name: str, known: Mapping[str, Any]) -> Any:
 def _blaming(place: object, tag: str, name: str) -> Iterator[None]:
     try:
         yield
+    except ScenarioError:
+        raise
     except KeyError as error:
         raise ScenarioError(f"{place}: the {tag} {name} lacks the attribute {error}") from None
     except (ValueError, OverflowError) as error:

@@ -152,7 +152,7 @@ class Model:
 
         if (action := options.get("collision.action", "teleport")) not in _COLLISIONS:
             raise ScenarioError(f"{spec.title()}: SUMO has no collision.action {action}")
-        end = milliseconds(options.get("end", "-1"))
+        end, links = milliseconds(options.get("end", "-1")), shared["links"]
         run = {
             "time": begin,
             "first_tick": int(shared["flows"]["placed"].any() or isinstance(spec.network, Loop)),
@@ -167,6 +167,7 @@ class Model:
             "teleport_after": seconds("time-to-teleport", "300"),
             "impatient_after": seconds("time-to-impatience", "180"),
             "sight": spec.sight,
+            "zipper_sight": links["visibility"][links["state"] == r.ZIPPER].max(initial=0),
             "end": end if end >= 0 else NONE,
             "flows_end": end if end >= 0 else NONE,
             "wide_roundabouts": shared["lanes"]["roundabout"][shared["wide"]].any(),
@@ -203,5 +204,7 @@ def _read(
         sources += [Source(each, root_of(each), in_order) for each, _ in routes]
         demand = Demand(network, sources, values, begin, dt, file)
         return Roads(network, demand, Programmes(network, demand.programmes, begin, place))
+    except ScenarioError:
+        raise
     except (LookupError, ValueError, AttributeError, TypeError, RecursionError) as error:
         raise ScenarioError(f"{file} is a damaged network: {describe(error)}") from None

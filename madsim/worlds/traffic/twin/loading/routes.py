@@ -78,6 +78,11 @@ class Routes:
             raise ValueError(unknown("edge", edge, network.edge_numbers))
         return self._lanes[network.first_lanes[network.edge_numbers[edge]]]
 
+    def speed_limit(self, edge: str) -> float:
+        """The highest of an edge's lanes."""
+        first = self._network.first_lanes[self._network.edge_numbers[edge]]
+        return float(self._network.lanes["limit"][first:][: self._lanes[first]["count"]].max())
+
     def is_open(self, edge: str, index: int, class_bit: int) -> bool:
         """Whether an edge has such a lane for a class."""
         first = self._network.first_lanes[self._network.edge_numbers[edge]]

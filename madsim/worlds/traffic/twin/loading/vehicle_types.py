@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from madsim.worlds.traffic.drivers import PARAMETERS
 from madsim.worlds.traffic.fuel import engine_of
 from madsim.worlds.traffic.twin.loading.network import CLASS_BITS
-from madsim.worlds.traffic.twin.support import MODELS, check_element, refused
+from madsim.worlds.traffic.twin.support import MODELS, check_element, plain, refused
 
 _DEFAULTED = "length", "width", "minGap", "maxSpeed", "accel", "decel", "emergencyDecel", "speedDev"
 _CAR = 5, 1.8, 2.5, 200 / 3.6, 2.6, 4.5, 9
@@ -62,7 +62,7 @@ def vehicle_type(
     if model not in MODELS:
         raise refused(f"the car-following model {model} of the type {name}", place)
     for key, usual in _FIXED.items():
-        if re.sub(r"\.0*$", "", element.get(key, usual)) not in (usual, "default"):
+        if plain(element.get(key, usual)) not in (usual, "default"):
             raise refused(f"the attribute {key} of the type {name}", place)
     usual_values = dict(zip(_DEFAULTED, CLASSES[kind]))
     if (deviation := float(options.get("default.speeddev", -1))) >= 0:
