@@ -25,6 +25,11 @@ def sampled(line: Array) -> Line:
     return positions, np.interp(positions, line["position"], line["x"] + 1j * line["y"])
 
 
+def _scale(line: Line) -> float:
+    """A lane's length over its shape's. The lanes of one edge share their length."""
+    return max(float(line[0][-1]), _SPACING) / max(float(abs(np.diff(line[1])).sum()), _SPACING)
+
+
 def parting(own: Line, other: Line, passed: float, foe_passed: float) -> dict[str, Any] | None:
     """The fields of a `Conflict` between two ways from one lane, if these parts of them are close.
 
@@ -52,6 +57,7 @@ def meeting(own: Line, other: Line, width: float, merges: bool) -> dict[str, Any
         return None
     mine, theirs = own[0][near.any(axis=1)], other[0][near.any(axis=0)]
     conflict = {"kind": kind, "start": mine[0], "size": mine[-1] - mine[0]}
-    if merges:  # both count back from the end that they share
-        return conflict | {"foe_start": other[0][-1] - conflict["size"]}
+    if merges:  # both count back the same way on the map, from the end that they share
+        size = conflict["size"] * _scale(other) / _scale(own)
+        return conflict | {"foe_start": other[0][-1] - size}
     return conflict | {"foe_start": theirs[0], "foe_size": theirs[-1] - theirs[0]}
