@@ -4,7 +4,7 @@ python benchmarks/twin.py [speed] [single] [cores] [scale] [memory] [training]
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -187,7 +187,8 @@ def scale():
 def peak(copies):
     with madsim.vector_env("ring-smoothing", copies, overrides=TWIN | {"repeat": 10}) as env:
         play(env, follow, 10)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would give the parent's peak, if that is higher
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def memory():
