@@ -1,7 +1,8 @@
-"""What the scripts share: their rounds, their parts on the command line, and release 0.1.0."""
+"""What the scripts share: their rounds, their parts, peak memory and release 0.1.0."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,11 @@ def run(*parts):
         sys.exit(f"there is no part {name}; choose from {', '.join(named)}")
     for name in sys.argv[1:] or named:
         named[name]()
+
+
+def peak_megabytes():
+    """This process's peak memory. `getrusage` would give the parent's, if that is higher."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def released_python():

@@ -7,7 +7,6 @@ Real HFO is found through HFO_PATH, and release 0.1.0 through RELEASED_PYTHON.
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from parts import QUICK, ROUNDS, now_and_released, released_python, run
+from parts import QUICK, ROUNDS, now_and_released, peak_megabytes, released_python, run
 from private import offline
 
 import madsim
@@ -214,16 +213,16 @@ def cores():
         )
 
 
-def peak_megabytes(scenario, copies):
+def peak(scenario, copies):
     rate(vector(scenario, copies))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return peak_megabytes()
 
 
 def memory():
     print(f"{'peak MB of the process':32}{'1 copy':>12}{'4,096':>12}")
     for scenario in "soccer-1v0", "soccer-3v3":
         with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
-            few, many = pool.map(peak_megabytes, [scenario] * 2, (1, 4096))
+            few, many = pool.map(peak, [scenario] * 2, (1, 4096))
         print(f"{scenario:32}{few:12.0f}{many:12.0f}")
 
 

@@ -5,7 +5,6 @@ python benchmarks/traffic.py [ring] [scale] [resets] [help] [messages] [city]
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -19,7 +18,7 @@ from statistics import median
 import floors
 import numpy as np
 import psutil
-from parts import ROUNDS, run
+from parts import ROUNDS, peak_megabytes, run
 from private import offline
 
 import madsim
@@ -100,8 +99,7 @@ def vehicle_cost(kind, vehicles):
         simulation.tick()
         present += len(simulation.world.fleet.names)
     seconds, sumo.step = time.process_time() - begin, untimed
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return present / steps, seconds / present * 1e6, sum(inside) / present * 1e6, megabytes
+    return present / steps, seconds / present * 1e6, sum(inside) / present * 1e6, peak_megabytes()
 
 
 def scale():

@@ -4,7 +4,6 @@ python benchmarks/twin.py [speed] [single] [cores] [scale] [memory] [training]
 """
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from parts import QUICK, ROUNDS, call_in, released_python, run
+from parts import QUICK, ROUNDS, call_in, peak_megabytes, released_python, run
 
 import madsim
 from madsim.scenario.loading import load
@@ -187,8 +186,7 @@ def scale():
 def peak(copies):
     with madsim.vector_env("ring-smoothing", copies, overrides=TWIN | {"repeat": 10}) as env:
         play(env, follow, 10)
-    # getrusage would give the parent's peak, if that is higher
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+    return peak_megabytes()
 
 
 def memory():
