@@ -10,6 +10,14 @@ from pathlib import Path
 class MadsimError(Exception):
     """An error whose message is all that its reader needs."""
 
+    def __init__(self, *args: object, override: str | None = None) -> None:
+        """`override` is a KEY=VALUE that avoids the error. The message ends with its `--set`."""
+        super().__init__(*args)
+        self.override = override
+
+    def __str__(self) -> str:
+        return super().__str__() + (f" --set {self.override}" if self.override else "")
+
 
 class ScenarioError(MadsimError, ValueError):
     """A mistake in a scenario, an override or a file that they name."""

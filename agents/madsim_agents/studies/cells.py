@@ -63,9 +63,10 @@ class Trial:
 
 @contextmanager
 def advising_for_a_study() -> Iterator[None]:
-    """A training's error may advise another world, whose key a study has under `overrides`."""
+    """A training's error may advise a scenario's key, which a study has under `overrides`."""
     try:
         yield
     except MadsimError as error:
-        error.args = (str(error).replace("--set world.kind=", "--set overrides.world.kind="),)
+        if error.override:
+            error.override = f"overrides.{error.override}"
         raise

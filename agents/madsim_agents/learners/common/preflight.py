@@ -44,7 +44,8 @@ def require_both_worlds(setup: TrainingSetup) -> None:
     except SimulatorError as error:
         raise SimulatorError(
             f"{error}\nThis scenario trains on {twin}, and is then evaluated on {real}."
-            f" To do without {real}, add: --set world.kind={twin}"
+            f" To do without {real}, add:",
+            override=f"world.kind={twin}",
         ) from error
     with offering_real(setup.real.scenario):
         _start(setup)

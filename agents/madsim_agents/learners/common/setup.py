@@ -151,7 +151,8 @@ def offering_real(real: Scenario) -> Iterator[None]:
         kind = real.plan.world.kind
         raise ScenarioError(
             f"{refusal}\nThis scenario trains on the twin of {kind}."
-            f" To train on {kind} itself, add: --set world.kind={kind}"
+            f" To train on {kind} itself, add:",
+            override=f"world.kind={kind}",
         ) from refusal
 
 
