@@ -174,20 +174,19 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
             base = {key: value for key, value in base.items() if key != "world"}
         if "world" in own and (not isinstance(own["world"], dict) or "kind" in own["world"]):
             base = _without_move(base, own["world"])
-        base = _moved(base, own.get("world"))
-        tree = merged(base, migrated(own, base))
+        tree = _changed(base, migrated(own, base))
     else:
         tree = migrated(tree)
     result: dict[str, Any] = _with_changes(tree) if training else tree
     return result
 
 
-def _moved(tree: dict[str, Any], world: Any) -> dict[str, Any]:
-    """A real world and its twin take the same settings, so a move between them keeps those."""
-    kind = world.get("kind") if isinstance(world, dict) else None
-    if kind not in (_pair_of(tree.get("world")) or ()) or not isinstance(tree.get("world"), dict):
-        return tree
-    return tree | {"world": tree["world"] | {"kind": kind}}
+def _changed(tree: dict[str, Any], changes: dict[str, Any]) -> Any:
+    """Merge the changes. A move between a real world and its twin keeps the world's settings."""
+    old, new = tree.get("world"), changes.get("world")
+    if isinstance(old, dict) and isinstance(new, dict) and new.get("kind") in (_pair_of(old) or ()):
+        tree = tree | {"world": old | {"kind": new["kind"]}}
+    return merged(tree, changes)
 
 
 def _with_changes(tree: dict[str, Any]) -> Any:
@@ -198,10 +197,8 @@ def _with_changes(tree: dict[str, Any]) -> Any:
     pair = _pair_of(tree.get("world"))
     if pair and world.get("kind") in pair and find_world(tree.get("world"))[1] == pair.real:
         move = {"world": {"kind": world["kind"]}}
-        settings = {key: value for key, value in world.items() if key != "kind"}
-        changes = {key: value for key, value in changes.items() if key != "world"}
-        changes |= {"world": settings} if settings else {}
-    return replaced(merged(tree, changes), ("training", "changes"), move)
+        changes = changes | {"world": world | {"kind": pair.real}}
+    return replaced(_changed(tree, changes), ("training", "changes"), move)
 
 
 def _without_move(tree: dict[str, Any], world: Any) -> Any:

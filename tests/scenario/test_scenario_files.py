@@ -202,7 +202,9 @@ def test_a_move_to_the_twin_and_back_keeps_the_worlds_settings():
     write("{world: {network: {kind: merge}, step: 0.5}}", "base.yaml")
     write("{extends: base.yaml, world: {kind: traffic, sight: 90}}", "twin.yaml")
     twin, real = load("twin.yaml"), load({"extends": "twin.yaml", "world": {"kind": "sumo"}})
-    for kind, world in ("traffic", twin.plan.world), ("sumo", real.plan.world):
+    back = {"extends": "twin.yaml", "training": {"changes": {"world": {"kind": "sumo"}}}}
+    for kind, scenario in ("traffic", twin), ("sumo", real), ("sumo", load(back, training=True)):
+        world = scenario.plan.world
         assert (world.kind, world.network.kind, world.step, world.sight) == (kind, "merge", 0.5, 90)
 
 
