@@ -90,6 +90,7 @@ def _studies() -> Entries:
 def _plugins(what: str) -> Entries:
     from madsim import plugins
     from madsim.settings import Settings, settings_model
+    from madsim.worlds.interface import WorldSpec
 
     entries = {}
     for name, point in plugins.registered(what).items():
@@ -100,8 +101,9 @@ def _plugins(what: str) -> Entries:
             else settings_model(target)
         )
         model.model_rebuild()
+        hidden = {"kind", *(model.unmodelled if issubclass(model, WorldSpec) else ())}
         settings = {
-            key: _setting(field) for key, field in model.model_fields.items() if key != "kind"
+            key: _setting(field) for key, field in model.model_fields.items() if key not in hidden
         }
         entries[name] = {
             "description": (inspect.getdoc(target) or "").partition("\n")[0],

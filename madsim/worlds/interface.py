@@ -52,6 +52,8 @@ class WorldSpec(Settings):
     """Signals that tell of the world's own time limit, which terminates those whom they pay."""
     caveats: ClassVar[Mapping[str, str]] = {}
     """Promises that this world cannot keep, by name. Every result repeats them."""
+    unmodelled: ClassVar[Mapping[str, str]] = {}
+    """The settings that a twin refuses, each with what it lacks. `madsim list` leaves them out."""
 
     kind: str
     """The world's name."""

@@ -105,6 +105,8 @@ def test_lists_are_maps_by_name(cli):
     assert listed("signals", "sumo")["queue"]["kinds"] == "light"
     assert listed("metrics", "sumo")["mpg"]["kinds"] == "vehicle"
     assert list(listed("kinds")["light"]["settings"]) == ["count", "ids"]
+    real, twin = (listed("worlds", name)[name]["settings"] for name in ("sumo", "traffic"))
+    assert real.keys() - twin.keys() == {"sublanes", "gui", "outputs", "fuel"}
     assert "default" not in listed("terms")["above"]["settings"]["value"]
     assert listed("worlds")["sumo"]["settings"]["sight"]["description"]
 
