@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from madsim.errors import ScenarioError
+from madsim.settings import Mistake
 from madsim.worlds.traffic.files import Config, Files
 from madsim.worlds.traffic.options import (
     NULL_DEVICES,
@@ -15,6 +16,7 @@ from madsim.worlds.traffic.options import (
     is_socket,
     known_options,
 )
+from madsim.worlds.traffic.values import milliseconds
 from madsim.worlds.traffic.xmlfiles import elements
 
 
@@ -82,17 +84,8 @@ class Configuration:
             (self.outputs if option.is_output else self.inputs)[name] = paths
 
 
-def milliseconds(text: str) -> int:
-    """Of a time as SUMO's files write it. Raises a ValueError for anything else."""
-    from sumolib.miscutils import parseTime
-
-    if (seconds := parseTime(text)) is None or not abs(seconds) < 1e15:
-        raise ValueError(f"{text} is no time")
-    return round(1000 * float(seconds))
-
-
 def _seconds(text: object, what: str) -> float:
     try:
         return milliseconds(str(text)) / 1000
-    except ValueError:
+    except Mistake:
         raise ScenarioError(f"in SUMO's configuration, {what} is no time: {text}") from None

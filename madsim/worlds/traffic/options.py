@@ -46,8 +46,13 @@ Value = bool | str | list[str]
 class Option(NamedTuple):
     name: str
     default: str
-    names_files: bool
+    type: str
+    """SUMO's word, such as BOOL, TIME or FILE."""
     topic: str
+
+    @property
+    def names_files(self) -> bool:
+        return self.type == "FILE" or self.name in DEVICE_OUTPUTS
 
     @property
     def is_output(self) -> bool:
@@ -73,8 +78,7 @@ def known_options() -> dict[str, Option]:
     options: dict[str, Option] = {}
     for topic in ask_sumo("--save-template=stdout"):
         for each in topic:
-            names_files = each.get("type") == "FILE" or each.tag in DEVICE_OUTPUTS
-            option = Option(each.tag, each.get("value", ""), names_files, topic.tag)
+            option = Option(each.tag, each.get("value", ""), each.get("type", ""), topic.tag)
             options |= dict.fromkeys([each.tag, *each.get("synonymes", "").split()], option)
     return options
 

@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
@@ -195,7 +196,7 @@ def test_idm_slows_for_a_lower_limit_as_in_sumo(zipper):
         ('period="4"', 'period="4" departLane="2"', "cannot depart on lane 2"),
         ('length="12"', 'length="-1"', "vType lorry, length cannot be -1"),
         ("</routes>", '<vType id="t" speedDev="0"/><trip id="v" type="t" depart="99" from="A0A1" departSpeed="30"/></routes>', "departSpeed is over"),
-        (' depart="3"', "", "mayor lacks the attribute 'depart'"),
+        (' depart="3"', "", "trip mayor, the attribute 'depart' is missing"),
         ('from="A0A1" to="B1C1" depart="3"/>', 'depart="3"><route edges="A0A1 C0C1"/></trip>', "no way along A0A1 to C0C1"),
         ("</routes>", "", "town.rou.xml is not well-formed"),
     ],
@@ -204,6 +205,33 @@ def test_a_mistake_in_the_demand_is_named(town, old, new, cause):
     edit(town.with_name("town.rou.xml"), old, new)
     with pytest.raises(madsim.ScenarioError, match=cause):
         madsim.run(town, overrides=TWIN)
+
+
+@pytest.mark.parametrize("word", ["yes", "On", "t"])
+def test_a_boolean_option_is_read_as_sumo_reads_it(town, word):
+    broken = '<trip id="v" type="tall" depart="0" from="A0A1" to="B1C1"/>'
+    net = town.with_name("town.net.xml")
+    edit(net, '<lane id="B1C1_0"', '<lane id="B1C1_0" disallow="bus"')
+    edit(net, '<lane id="B1C1_1"', '<lane id="B1C1_1" disallow="bus"')
+    with_routes(town, '<vType id="tall" vClass="bus"/>' + broken)
+    options = {"ignore-route-errors": word, "mesosim": "off"}
+    result = madsim.run(town, overrides=TWIN | {"steps": 5, "world.options": options})
+    assert any("v has no route" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("name", ["ignore-route-errors", "time-to-teleport", "default.speeddev"])
+def test_a_faulty_value_of_an_option_is_named(town, name):
+    with pytest.raises(madsim.ScenarioError, match=f"option {name}, 'maybe'"):
+        madsim.run(town, overrides=TWIN | {"world.options": {name: "maybe"}})
+
+
+@pytest.mark.parametrize("part", ["network.Network._link", "demand.vehicle_type"])
+@pytest.mark.parametrize("fault", [KeyError, ValueError])
+def test_a_fault_of_the_loader_is_not_blamed_on_the_file(town, monkeypatch, part, fault):
+    monkeypatch.setattr(f"madsim.worlds.traffic.twin.loading.{part}", Mock(side_effect=fault))
+    with pytest.raises(fault) as raised:
+        madsim.run(town, overrides=TWIN)
+    assert not isinstance(raised.value, madsim.MadsimError)
 
 
 def damage(root, rng):

@@ -28,6 +28,7 @@ from madsim.worlds.traffic.sumo.lanes import LaneGraph
 from madsim.worlds.traffic.sumo.poses import place
 from madsim.worlds.traffic.sumo.road import RoadTables, find_neighbours
 from madsim.worlds.traffic.sumo.routes import may_have_changed, read_routes
+from madsim.worlds.traffic.values import boolean
 
 PETROL = 742
 """Milligrams in a millilitre, for a user's own SUMO that reports fuel by mass."""
@@ -70,7 +71,7 @@ class Sensors:
         self._started, self._plain = True, spec.plain
         self._rerouters = sumo.rerouter.getIDCount()
         self._calibrators = sumo.calibrator.getIDCount()
-        self._volumetric = sumo.simulation.getOption("emissions.volumetric-fuel") in ("true", "1")
+        self._volumetric = boolean(sumo.simulation.getOption("emissions.volumetric-fuel"))
         # Whether driving is the only way for a vehicle to get into another lane.
         self._orderly = spec.plain and not (spec.sublanes or spec.collisions == "teleport")
         self._choose_readers()

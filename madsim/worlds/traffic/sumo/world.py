@@ -22,6 +22,7 @@ from madsim.worlds.traffic.sumo.launch import Launcher
 from madsim.worlds.traffic.sumo.lights import Lights
 from madsim.worlds.traffic.sumo.membership import Membership
 from madsim.worlds.traffic.sumo.sensors import Sensors
+from madsim.worlds.traffic.values import boolean
 
 _EVENTS = [COLUMN[name] for name in ("departed", "collided", "at_fault", "teleported")]
 _MISHAPS = [COLUMN["collided"], COLUMN["teleported"]]
@@ -88,7 +89,7 @@ class SumoWorld(World):
         )
         self.sensors.start(self.sumo, self.fleet, spec)
         self.ticks = 0
-        self.mesoscopic = simulation.getOption("mesosim") in ("true", "1")
+        self.mesoscopic = boolean(simulation.getOption("mesosim"))
         self.open_ended, self.end_time = setup.ticks is None, simulation.getEndTime()
         self.removes_crashed = spec.removes_crashed
         self.incidents = Incidents(simulation, self.roster)

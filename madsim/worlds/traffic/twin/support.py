@@ -1,12 +1,14 @@
 """What the twin does not model, and how it says so."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from xml.etree.ElementTree import Element
 
 from madsim.errors import ScenarioError
 from madsim.worlds.traffic.configuration import Configuration
 from madsim.worlds.traffic.options import as_text, known_options
+from madsim.worlds.traffic.twin.loading.attributes import blaming
+from madsim.worlds.traffic.values import boolean, integer, milliseconds, real
 
 MODELS = "Krauss", "IDM"
 _MODELLED_OPTIONS = {
@@ -23,6 +25,9 @@ _HARMLESS_OPTIONS = re.compile(
     r"|device\.(rerouting\.(adaptation.*|threads)|(fcd|tripinfo|ssm|emissions|vehroute)\..*)"
 )
 """They change only what SUMO reports, or only what the twin refuses anyway."""
+_READERS: dict[str, Callable[[str], object]] = {
+    "BOOL": boolean, "INT": integer, "FLOAT": real, "TIME": milliseconds,
+}  # fmt: skip
 _CHANGES_DRIVING = re.compile(
     r"(has|device)\.(?!fcd\.|tripinfo|ssm|emissions|vehroute|battery).*|\w+Model\..*"
 )
@@ -36,18 +41,17 @@ def refused(what: str, place: object) -> ScenarioError:
     return ScenarioError(f"{place}: {refusal(what)}")
 
 
-def plain(number: str) -> str:
-    """Without a fraction of zeros."""
-    return re.sub(r"\.0*$", "", number)
-
-
 def check_options(configuration: Configuration, place: str) -> None:
+    """Refuse a value that SUMO would not take, and any but the default of an unmodelled option."""
     inputs = {name: ",".join(map(str, files)) for name, files in configuration.inputs.items()}
     for name, value in (configuration.values | inputs).items():
         option = known_options()[name]
-        harmless = option.topic in _HARMLESS_TOPICS or _HARMLESS_OPTIONS.fullmatch(name)
-        usual = plain(as_text(value)) in ("", plain(option.default))
-        if not (name in _MODELLED_OPTIONS or harmless or usual):
+        if value == "" or option.topic in _HARMLESS_TOPICS or _HARMLESS_OPTIONS.fullmatch(name):
+            continue
+        read = _READERS.get(option.type, str)
+        with blaming(place, "option", name):
+            given = read(as_text(value))
+        if name not in _MODELLED_OPTIONS and given != read(option.default):
             raise refused(f"SUMO's option {name}", place)
 
 

@@ -2,22 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from itertools import accumulate, product
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from madsim.errors import ScenarioError, unknown
+from madsim.errors import ScenarioError
 from madsim.randomness import stream
+from madsim.settings import Mistake
 from madsim.worlds.traffic.tables import table_of
+from madsim.worlds.traffic.twin.loading.attributes import blaming, looked_up, required
 from madsim.worlds.traffic.twin.loading.departing import ATTRIBUTES, departing
 from madsim.worlds.traffic.twin.loading.network import Network
 from madsim.worlds.traffic.twin.loading.routes import Routes, Trip, routed
 from madsim.worlds.traffic.twin.loading.vehicle_types import vehicle_type
 from madsim.worlds.traffic.twin.records import GIVEN, Flow, Type, Variant
 from madsim.worlds.traffic.twin.support import check_element, refused
+from madsim.worlds.traffic.values import boolean, integer, real
 from madsim.worlds.traffic.xmlfiles import root_of
 
 _BUILT_IN = {
@@ -70,7 +72,7 @@ class Demand:
     """`types`, `variants`, `flows`, `steps` and `choices` are as in `Sim`, for no groups yet."""
 
     def __init__(
-        self, network: Network, sources: Iterable[Source], options: Mapping[str, Any], begin: int,
+        self, network: Network, sources: Iterable[Source], options: Mapping[str, str], begin: int,
         dt: float, net: Path | None, looped: bool = False,
     ) -> None:  # fmt: skip
         """`options` are SUMO's. A generated network has no `net`, and may be `looped`."""
@@ -109,28 +111,28 @@ class Demand:
     def _read(self, source: Source, shared: dict[str, str], within: tuple[object, ...]) -> None:
         """`shared` are the attributes of an enclosing interval."""
         for element in source.root:
-            with _blaming(source.place, element.tag, element.get("id", "")):
+            with blaming(source.place, element.tag, element.get("id", "")):
                 if element.tag in ("vehicle", "trip", "flow"):
                     self._add_departure(element, shared, source)
                 elif element.tag in ("vType", "vTypeDistribution"):
                     self._add_types(element, source.place)
                 elif element.tag in ("route", "routeDistribution"):
-                    self._routes[element.attrib["id"]] = self._routes_of(element, source.place)
+                    name = required(element.attrib, "id")
+                    self._routes[name] = self._routes_of(element, source.place)
                 elif element.tag == "tlLogic":
                     self.programmes.append(element)
-                elif element.tag == "interval":
+                elif element.tag == "interval" and source.root.tag != "interval":
                     self._read(source._replace(root=element), element.attrib, within)
                 elif element.tag == "include":
-                    if (
-                        file := (Path(source.place).parent / element.attrib["href"]).resolve()
-                    ) in within:
+                    file = (Path(source.place).parent / required(element.attrib, "href")).resolve()
+                    if file in within:
                         raise ScenarioError(f"{file} includes itself")
                     self._read(Source(file, root_of(file)), shared, (*within, file))
                 elif element.tag not in _INERT:
                     raise refused(_NAMES.get(element.tag, f"<{element.tag}>"), source.place)
 
     def _add_types(self, element: Element, place: str | Path) -> None:
-        name = element.attrib["id"]
+        name = required(element.attrib, "id")
         if element.tag == "vType":
             self._definitions[name], self.mixes[name] = Source(place, element), [(name, 1)]
             return
@@ -141,53 +143,58 @@ class Demand:
             *(each.attrib["id"] for each in element.iterfind("vType")),
         ]
         given = iter(element.get("probabilities", "").split())
-        own = (_known("type", each, self._definitions).root for each in names)
+        own = (looked_up("type", each, self._definitions).root for each in names)
         self.mixes[name] = [
-            (each.attrib["id"], float(next(given, each.get("probability", 1)))) for each in own
+            (each.attrib["id"], real(next(given, each.get("probability", 1)))) for each in own
         ]
 
     def _routes_of(self, element: Element, place: str | Path) -> Weighted:
         if element.tag == "route":
             check_element(element, _ROUTE, (), place)
             if "refId" in element.attrib:
-                edges = _known("route", element.attrib["refId"], self._routes)[0][0]
+                edges = looked_up("route", element.attrib["refId"], self._routes)[0][0]
             else:
-                edges, laps = element.attrib["edges"].split(), int(element.get("repeat", 0)) + 1
+                edges = required(element.attrib, "edges").split()
+                laps = integer(element.get("repeat", "0")) + 1
                 if not 0 < len(edges) * laps <= _LONGEST_ROUTE:
-                    raise ValueError(f"a route has from 1 to {_LONGEST_ROUTE:,} edges")
+                    raise Mistake(f"a route has from 1 to {_LONGEST_ROUTE:,} edges")
                 edges *= 1 if self._generated else laps
-            return [(edges, float(element.get("probability", 1)))]
+            return [(edges, real(element.get("probability", 1)))]
         given = iter(element.get("probabilities", "").split())
         listed = (
-            _known("route", name, self._routes)[0] for name in element.get("routes", "").split()
+            looked_up("route", name, self._routes)[0] for name in element.get("routes", "").split()
         )
         inner = [way for each in element.iterfind("route") for way in self._routes_of(each, place)]
-        return [(edges, float(next(given, 1))) for edges, _ in listed] + inner
+        if not (ways := [(edges, real(next(given, 1))) for edges, _ in listed] + inner):
+            raise Mistake("a distribution of routes is empty")
+        return ways
 
     def _add_departure(self, element: Element, shared: dict[str, str], source: Source) -> None:
         place, keys = source.place, shared | element.attrib
+        name = required(keys, "id")
         allowed = ATTRIBUTES | {"insertionChecks"} if self._generated else ATTRIBUTES
         check_element(element, allowed, ("route", "routeDistribution"), place)
         flow = departing(keys, element.tag == "flow", self._options, self._begin, str(place))
         if source.in_order and flow["begin"] < self._latest:
-            self.warnings.append(f"{place} is not sorted by departure, so {keys['id']} is left out")
+            self.warnings.append(f"{place} is not sorted by departure, so {name} is left out")
             return
         self._latest = flow["begin"]
         routes: Weighted | tuple[str, ...]
         if inner := [each for each in element if each.tag != "param"]:
             routes = self._routes_of(inner[0], place)
         elif "route" in keys:
-            routes = _known("route", keys["route"], self._routes)
+            routes = looked_up("route", keys["route"], self._routes)
         else:
-            routes = keys["from"], *keys.get("via", "").split(), keys.get("to", keys["from"])
-        flow |= {"stream": stream(keys["id"]), "placed": "insertionChecks" in keys}
-        types = _known("type", keys.get("type", "DEFAULT_VEHTYPE"), self.mixes)
-        first_edge = int(keys.get("departEdge", 0))
-        self._departures.append(Departure(keys["id"], place, flow, types, routes, first_edge))
+            start = required(keys, "from")
+            routes = start, *keys.get("via", "").split(), keys.get("to", start)
+        flow |= {"stream": stream(name), "placed": "insertionChecks" in keys}
+        types = looked_up("type", keys.get("type", "DEFAULT_VEHTYPE"), self.mixes)
+        first_edge = integer(keys.get("departEdge", "0"))
+        self._departures.append(Departure(name, place, flow, types, routes, first_edge))
 
     def _type(self, name: str) -> dict[str, Any]:
         place, element, _ = self._definitions[name]
-        with _blaming(place, "vType", name):
+        with blaming(place, "vType", name):
             return vehicle_type(element, self._options, self._dt, place)
 
     def _trip(self, edges: tuple[str, ...], kind: str) -> Trip:
@@ -202,7 +209,7 @@ class Demand:
     def _flow(self, departure: Departure) -> dict[str, Any] | None:
         """None for a trip without a route, where SUMO is told to ignore that."""
         routes, rows, weights = departure.routes, [], []
-        with _blaming(departure.place, "vehicle", departure.name):
+        with blaming(departure.place, "vehicle", departure.name):
             ways = [(routes, 1.0)] if isinstance(routes, tuple) else routes
             for (kind, share), (edges, chance) in product(departure.types, ways):
                 if isinstance(edges, tuple) and not (edges := self._route_for(edges, kind)):
@@ -211,7 +218,7 @@ class Demand:
                 rows.append(self._variant(departure, kind, edges))
                 weights.append(share * chance)
             if not (0 < sum(weights) < math.inf and min(weights) >= 0):
-                raise ValueError("its types or routes have no probability")
+                raise Mistake("its types or routes have no probability")
         for row, upto in zip(rows, accumulate(weights)):
             row["upto"] = upto / sum(weights)
         rows[-1]["upto"] = math.inf
@@ -222,14 +229,14 @@ class Demand:
         for edge in edges:
             self._table.first_lane(edge)
         route = self._found.get(self._trip(edges, kind))
-        if not route and str(self._options.get("ignore-route-errors")).lower() not in ("true", "1"):
-            raise ValueError(f"no route leads from {edges[0]} to {edges[-1]}")
+        if not route and not boolean(self._options.get("ignore-route-errors", "false")):
+            raise Mistake(f"no route leads from {edges[0]} to {edges[-1]}")
         return route
 
     def _variant(self, departure: Departure, kind: str, edges: list[str]) -> dict[str, Any]:
         flow, bit, first = departure.flow, self._types[kind]["class_bit"], departure.first_edge
         if not 0 <= first < len(edges):
-            raise ValueError(f"its route has no edge number {first}")
+            raise Mistake(f"its route has no edge number {first}")
         step = (
             self._table.add_loop(edges, bit)[first]
             if self._looped
@@ -238,29 +245,11 @@ class Demand:
         if flow.get("lane_rule", GIVEN) == GIVEN and not self._table.is_open(
             edges[first], flow["lane"], bit
         ):
-            raise ValueError(f"it cannot depart on lane {flow['lane']} of {edges[first]}")
+            raise Mistake(f"it cannot depart on lane {flow['lane']} of {edges[first]}")
         most, varies = self._types[kind]["top_speed"], self._types[kind]["factor_deviation"]
         if not (varies or self._generated) and math.isnan(flow["factor"]):
             most = min(most, self._table.speed_limit(edges[first]) * self._types[kind]["factor"])
         if flow.get("speed", 0) > most + 0.01:
-            raise ValueError(f"its departSpeed is over the {most:g} m/s that a {kind} drives there")
+            raise Mistake(f"its departSpeed is over the {most:g} m/s that a {kind} drives there")
         last_length = self._table.first_lane(edges[-1])["length"]
         return {"type": self.type_names.index(kind), "step": step, "last_length": last_length}
-
-
-def _known(what: str, name: str, known: Mapping[str, Any]) -> Any:
-    if name not in known:
-        raise ValueError(unknown(what, name, known))
-    return known[name]
-
-
-@contextmanager
-def _blaming(place: object, tag: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except ScenarioError:
-        raise
-    except KeyError as error:
-        raise ScenarioError(f"{place}: the {tag} {name} lacks the attribute {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise ScenarioError(f"{place}: in the {tag} {name}, {error}") from None

@@ -5,9 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from madsim.worlds.traffic.configuration import milliseconds
+from madsim.settings import Mistake
 from madsim.worlds.traffic.twin import records as r
+from madsim.worlds.traffic.twin.loading.attributes import required
 from madsim.worlds.traffic.twin.support import refused
+from madsim.worlds.traffic.values import integer, milliseconds, real
 
 _RATES = "vehsPerHour", "perHour", "period", "probability"
 ATTRIBUTES = {
@@ -35,15 +37,15 @@ _POISSON = re.compile(r"exp\((.*)\)")
 
 
 def departing(
-    keys: Mapping[str, str], is_flow: bool, options: Mapping[str, Any], begin: int, place: str
+    keys: Mapping[str, str], is_flow: bool, options: Mapping[str, str], begin: int, place: str
 ) -> dict[str, Any]:
-    """The fields of a `Flow`, in a simulation from `begin`. Raises a ValueError for a bad value."""
+    """The fields of a `Flow`, in a simulation from `begin`. Raises a Mistake for a bad value."""
     usual = {
         "departLane": options.get("default.departlane", "best_prob"),
         "departSpeed": options.get("default.departspeed", "avg"),
         "departPos": "base",
     }
-    flow: dict[str, Any] = {"factor": float(keys.get("speedFactor", "nan"))}
+    flow: dict[str, Any] = {"factor": real(keys.get("speedFactor", "nan"))}
     words = {key: keys.get(key, "") for key in ("arrivalLane", "arrivalSpeed")}
     unmodelled = [key for key, text in words.items() if text not in ("", "current")]
     for (field, key), rules in _RULES.items():
@@ -53,22 +55,22 @@ def departing(
         elif _WORD.fullmatch(text):
             unmodelled.append(key)
         else:
-            flow[field] = int(text) if field == "lane" else float(text)
+            flow[field] = integer(text) if field == "lane" else real(text)
             if not math.isfinite(flow[field]) or (flow[field] < 0 and field != "position"):
-                raise ValueError(f"{key} cannot be {text}")
+                raise Mistake(f"{key} cannot be {text}")
     arrival = keys.get("arrivalPos", "max")
     start = "begin" if is_flow else "depart"
     unmodelled += ["arrivalPos"] * bool(_WORD.fullmatch(arrival) and arrival not in _ARRIVALS)
     unmodelled += [start] * bool(_WORD.fullmatch(keys.get(start, "0")) and keys[start] != "begin")
     for key in unmodelled:
         raise refused(f'{key}="{keys.get(key) or usual[key]}", which {keys["id"]} has', place)
-    flow["arrival"] = _ARRIVALS[arrival] if arrival in _ARRIVALS else float(arrival)
-    written = keys.get(start, "begin") if is_flow else keys[start]
+    flow["arrival"] = _ARRIVALS[arrival] if arrival in _ARRIVALS else real(arrival)
+    written = keys.get(start, "begin") if is_flow else required(keys, start)
     flow["begin"] = begin if written == "begin" else milliseconds(written)
     if flow["begin"] < 0:
-        raise ValueError(f"{start} cannot be {written}")
+        raise Mistake(f"{start} cannot be {written}")
     if "speedFactor" in keys and not 0 < flow["factor"] < 100:
-        raise ValueError(f"speedFactor cannot be {keys['speedFactor']}")
+        raise Mistake(f"speedFactor cannot be {keys['speedFactor']}")
     return flow | (_repetition(keys, flow["begin"]) if is_flow else {"count": 1})
 
 
@@ -77,24 +79,24 @@ def _repetition(keys: Mapping[str, str], begin: int) -> dict[str, Any]:
     if "end" in keys:
         flow["end"] = milliseconds(keys["end"])
         if flow["end"] < begin:
-            raise ValueError("it ends before it begins")
+            raise Mistake("it ends before it begins")
     if "number" in keys:
-        flow["count"] = int(keys["number"])
-        if not 0 <= flow["count"] < 2**31:
-            raise ValueError(f"number cannot be {keys['number']}")
+        flow["count"] = integer(keys["number"])
+        if flow["count"] < 0:
+            raise Mistake(f"number cannot be {keys['number']}")
     if not (rates := [key for key in _RATES if key in keys]):
-        count = int(keys["number"])
-        return flow | {
-            "period": (flow["end"] - begin) // max(count, 1) if "end" in keys else math.nan
-        }
+        if "count" not in flow:
+            raise Mistake(f"it needs a number, or one of {', '.join(_RATES)}")
+        period = (flow["end"] - begin) // max(flow["count"], 1) if "end" in flow else math.nan
+        return flow | {"period": period}
     key, text = rates[0], keys[rates[0]]
     if poisson := _POISSON.fullmatch(text):
         flow["spacing"], text = r.POISSON, poisson[1]
     elif key == "probability":
         flow["spacing"] = r.BERNOULLI
-    value = milliseconds(text) if key == "period" and not poisson else float(text)
+    value = milliseconds(text) if key == "period" and not poisson else real(text)
     if len(rates) > 1 or not 1e-9 < value < 1e15:
-        raise ValueError(f"it needs one rate, above 0, of {', '.join(_RATES)}")
+        raise Mistake(f"it needs one rate, above 0, of {', '.join(_RATES)}")
     if "spacing" in flow:
         return flow | {"period": max(1000 / value, 1)}
     return flow | {"period": max(value if key == "period" else round(3.6e6 / value), 1)}

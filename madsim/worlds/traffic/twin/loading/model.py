@@ -4,16 +4,16 @@ import math
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
 from madsim.arrays import Array
-from madsim.errors import ScenarioError, describe
+from madsim.errors import ScenarioError
 from madsim.randomness import stream
+from madsim.settings import Mistake
 from madsim.worlds.traffic.building import GENERATED_OPTIONS, converted, generated_traffic, xml_of
-from madsim.worlds.traffic.configuration import milliseconds
 from madsim.worlds.traffic.generated import Generated
 from madsim.worlds.traffic.groups import Vehicles, in_turn, lights_of
 from madsim.worlds.traffic.loops import Loop
@@ -27,6 +27,7 @@ from madsim.worlds.traffic.twin.loading.network import Network
 from madsim.worlds.traffic.twin.loading.programmes import Programmes
 from madsim.worlds.traffic.twin.state import Group, Run
 from madsim.worlds.traffic.twin.support import check_options, refused
+from madsim.worlds.traffic.values import boolean, milliseconds
 from madsim.worlds.traffic.xmlfiles import root_of, stamp
 
 MAX_GROUPS = 63
@@ -54,14 +55,13 @@ class Model:
         """A network that is the `usual` one but for its lengths is made without netconvert."""
         self.spec, self.groups, configuration = spec, groups, spec.configuration()
         check_options(configuration, spec.title())
-        options = {n: as_text(v) for n, v in (configuration.values | spec.own_options).items()}
-        self._options = options
+        options = configuration.values | spec.own_options
+        if isinstance(spec.network, Generated):
+            junctions = {"collision.check-junctions": spec.network.junctions}
+            options = GENERATED_OPTIONS | junctions | options
+        self._options = options = {n: as_text(v) for n, v in options.items() if v != ""}
         self.dt, begin = spec.tick_seconds(), milliseconds(options.get("begin", "0"))
         if isinstance(spec.network, Generated):
-            usual_options = GENERATED_OPTIONS | {
-                "collision.check-junctions": spec.network.junctions
-            }
-            self._options = {name: as_text(each) for name, each in usual_options.items()} | options
             roads = self._generated(spec.network, seed, usual, begin)
         else:
             net, *files = (
@@ -143,9 +143,6 @@ class Model:
     def _run(self, begin: int) -> Array:
         spec, options, shared = self.spec, self._options, self.shared
 
-        def switch(name: str) -> bool:
-            return options.get(name, "").lower() in ("true", "1", "yes", "on", "x")
-
         def seconds(name: str, usual: str) -> float:
             time = milliseconds(options.get(name, usual))
             return time / 1000 if time > 0 else math.inf
@@ -158,12 +155,12 @@ class Model:
             "first_tick": int(shared["flows"]["placed"].any() or isinstance(spec.network, Loop)),
             "dt": self.dt,
             "tick_time": round(1000 * self.dt),
-            "ballistic": switch("step-method.ballistic"),
+            "ballistic": boolean(options.get("step-method.ballistic", "false")),
             "collisions": r.REMOVE
             if spec.removes_crashed and action == "warn"
             else _COLLISIONS[action],
-            "junction_collisions": switch("collision.check-junctions"),
-            "overtakes_right": switch("lanechange.overtake-right"),
+            "junction_collisions": boolean(options.get("collision.check-junctions", "false")),
+            "overtakes_right": boolean(options.get("lanechange.overtake-right", "false")),
             "teleport_after": seconds("time-to-teleport", "300"),
             "impatient_after": seconds("time-to-impatience", "180"),
             "sight": spec.sight,
@@ -189,22 +186,18 @@ def _converted(generated: Generated) -> Network:
 @lru_cache(maxsize=2)
 def _read(
     net: tuple[Path, object], additional: Stamps, routes: Stamps,
-    options: tuple[tuple[str, Any], ...], dt: float, place: str,
+    options: tuple[tuple[str, str], ...], dt: float, place: str,
 ) -> Roads:  # fmt: skip
     values, file = dict(options), net[0]
-    begin, in_order = (
-        milliseconds(values.get("begin", "0")),
-        milliseconds(values.get("route-steps", "200")) > 0,
-    )
+    begin = milliseconds(values.get("begin", "0"))
+    in_order = milliseconds(values.get("route-steps", "200")) > 0
+    if (root := root_of(file)).tag != "net" or not root.get("version"):
+        raise ScenarioError(f"{file} is no SUMO network: it must begin with <net version=...>")
     try:
-        if (root := root_of(file)).tag != "net" or not root.get("version"):
-            raise ScenarioError(f"{file} is no SUMO network: it must begin with <net version=...>")
         network = Network(root, file)
-        sources = [Source(each, root_of(each)) for each, _ in additional]
-        sources += [Source(each, root_of(each), in_order) for each, _ in routes]
-        demand = Demand(network, sources, values, begin, dt, file)
-        return Roads(network, demand, Programmes(network, demand.programmes, begin, place))
-    except ScenarioError:
-        raise
-    except (LookupError, ValueError, AttributeError, TypeError, RecursionError) as error:
-        raise ScenarioError(f"{file} is a damaged network: {describe(error)}") from None
+    except Mistake as mistake:
+        raise ScenarioError(f"{file} is a damaged network: {mistake}") from None
+    sources = [Source(each, root_of(each)) for each, _ in additional]
+    sources += [Source(each, root_of(each), in_order) for each, _ in routes]
+    demand = Demand(network, sources, values, begin, dt, file)
+    return Roads(network, demand, Programmes(network, demand.programmes, begin, place))

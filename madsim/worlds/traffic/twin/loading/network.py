@@ -8,18 +8,21 @@ from typing import Any, Self
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from sumolib.net import NetReader
+from sumolib.net import Net, NetReader
 from sumolib.net.lane import SUMO_VEHICLE_CLASSES
 
 from madsim.arrays import Array
+from madsim.settings import Mistake
 from madsim.worlds.traffic.catalogue import STRAIGHT, TURNS
 from madsim.worlds.traffic.generated import Layout
 from madsim.worlds.traffic.poses import centre_line, line_of
 from madsim.worlds.traffic.records import NONE, index_links, spans
 from madsim.worlds.traffic.tables import table_of
 from madsim.worlds.traffic.twin import records as r
+from madsim.worlds.traffic.twin.loading.attributes import looked_up, required
 from madsim.worlds.traffic.twin.loading.conflicts import meeting, parting, sampled
 from madsim.worlds.traffic.twin.support import refused
+from madsim.worlds.traffic.values import boolean, real
 
 CLASS_BITS = {name: 1 << bit for bit, name in enumerate(sorted(SUMO_VEHICLE_CLASSES))}
 STATES = {
@@ -42,16 +45,18 @@ class Network:
     """`lanes`, `links`, `incoming`, `points`, `foes`, `conflicts` and `wide` are as in `Sim`."""
 
     def __init__(self, root: Element, place: object) -> None:
-        """`root` is the <net>, and `place` what errors call it."""
+        """`root` is the <net>, and `place` what refusals call it. Damage raises a Mistake."""
         for path, what in _UNMODELLED.items():
             if root.find(path) is not None:
                 raise refused(what, place)
-        reader = NetReader(withPedestrianConnections=True)
-        for element in root.iter():
-            reader.startElement(element.tag, element.attrib)
-        net = reader.getNet()
+        net = _parsed(root)
         edges = [edge for edge in net.getEdges() if edge.getFunction() in ("", "internal")]
         lanes = [lane for edge in edges for lane in edge.getLanes()]
+        if not edges:
+            raise Mistake("it has no edges")
+        for edge in edges:
+            if not (edge.getLanes() and edge.getToNode()):
+                raise Mistake(f"the edge {edge.getID()} lacks its lanes or its end")
         self.edge_names = [edge.getID() for edge in edges]
         self.edge_numbers = {name: number for number, name in enumerate(self.edge_names)}
         self.names = [lane.getID() for lane in lanes]
@@ -67,8 +72,11 @@ class Network:
         self.lanes = table_of(r.Lane, (self._lane(lane, circles) for lane in lanes))
         for lane in root.iterfind("edge/lane"):
             for side in {"changeLeft", "changeRight"} & lane.attrib.keys():
-                own = self.lanes[self._numbers[lane.attrib["id"]]]
+                own = self.lanes[looked_up("lane", required(lane.attrib, "id"), self._numbers)]
                 own[f"barred_{side[6:].lower()}"] = _banned(frozenset(lane.attrib[side].split()))
+        for name, lane, shape in zip(self.names, self.lanes, self.shapes):
+            if not _is_proper(lane, shape):
+                raise Mistake(f"the lane {name} has no proper length, speed or shape")
         self._draw()
         self.connections = [
             each
@@ -122,20 +130,23 @@ class Network:
 
     def _link(self, root: Element) -> None:
         written = {
-            tuple(map(each.get, ("from", "fromLane", "to", "toLane"))): each.attrib
+            tuple(
+                f"{each.get(end)}_{each.get(f'{end}Lane')}" for end in ("from", "to")
+            ): each.attrib
             for each in root.iterfind("connection")
         }
         lanes, rows, self.turns = self.lanes, [], dict[tuple[int, int], int]()
         for each in self.connections:
             ends = each.getFromLane(), each.getToLane()
             source, target = (self._numbers[lane.getID()] for lane in ends)
-            keys = written[*(str(x) for e in ends for x in (e.getEdge().getID(), e.getIndex()))]
-            following = self._numbers[each.getViaLaneID()] if each.getViaLaneID() else target
+            if (keys := written.get((self.names[source], self.names[target]))) is None:
+                raise Mistake(f"a connection from {self.names[source]} has a faulty lane index")
+            following = looked_up("lane", each.getViaLaneID() or self.names[target], self._numbers)
             lanes["toward"][following] = lanes["edge"][target]
             turn = TURNS.get(each.getDirection(), STRAIGHT)
             self.turns[lanes["edge"][source], lanes["edge"][target]] = turn
             # A level crossing is open, since the twin has no trains.
-            state = r.MAJOR if each.getTLSID() else STATES[each.getState()]
+            state = r.MAJOR if each.getTLSID() else looked_up("state", each.getState(), STATES)
             usual = _ZIPPER_VISIBILITY if state == r.ZIPPER else _VISIBILITY
             row: dict[str, Any] = {
                 "source": source,
@@ -143,8 +154,8 @@ class Network:
                 "target": target,
                 "state": state,
             }
-            row["visibility"] = float(keys.get("visibility", usual))
-            row["keeps_clear"] = keys.get("keepClear", "1") in ("1", "true")
+            row["visibility"] = real(keys.get("visibility", usual))
+            row["keeps_clear"] = boolean(keys.get("keepClear", "true"))
             row["banned"] = lanes["banned"][following] | lanes["banned"][target]
             rows.append(row)
         self.links = table_of(r.Link, rows)
@@ -152,20 +163,25 @@ class Network:
 
     def _way_across(self, link: int) -> list[int]:
         """The lanes inside its junction that a link leads to: none, one or two."""
-        lane = self.links["lane"][link]
-        inside = self.lanes["internal"][lane]
-        return [lane, *self._way_across(self.lanes["links"][lane])] if inside else []
+        way: list[int] = []
+        while self.lanes["internal"][lane := self.links["lane"][link]]:
+            link = self.lanes["links"][lane]
+            if lane in way or self.lanes["links_end"][lane] != link + 1:
+                raise Mistake(f"the lane {self.names[lane]} has no one way across")
+            way.append(lane)
+        return way
 
     def _give_way(self, root: Element, net: Any) -> None:
         foes: list[list[int]] = [[] for _ in self.links]
         conflicts: list[list[dict[str, Any]]] = [[] for _ in self.lanes]
         numbers = {id(each): link for link, each in enumerate(self.connections)}
         junctions = {each.attrib["id"]: each for each in root.iterfind("junction")}
+        lanes = {lane.getID(): lane for edge in net.getEdges() for lane in edge.getLanes()}
         keeps_clear, self.links["keeps_clear"] = self.links["keeps_clear"].copy(), False
         for number, junction in enumerate(junctions.values()):
             if junction.get("type") == "internal":
                 continue
-            entering = map(net.getLane, junction.attrib["incLanes"].split())
+            entering = (looked_up("lane", name, lanes) for name in _lanes_into(junction))
             every = chain.from_iterable(lane.getOutgoing() for lane in entering)
             entries = [numbers.get(id(each), NONE) for each in every if _is_regulated(each)]
             ways = {link: self._way_across(link) for link in entries if link != NONE}
@@ -181,7 +197,7 @@ class Network:
                 foes[link] = sorted(yields[link])
                 if len(way) > 1:
                     self.links["waits_inside"][link] = True
-                    inner = junctions[self.names[way[1]]].attrib["incLanes"].split()[1:]
+                    inner = _lanes_into(looked_up("junction", self.names[way[1]], junctions))[1:]
                     heeded = [k for k in foes[link] if self.names[self.links["source"][k]] in inner]
                     later = [self.lanes["links"][ways[k][0]] for k in heeded if len(ways[k]) > 1]
                     foes[self.lanes["links"][way[0]]] = heeded + later
@@ -221,7 +237,7 @@ class Network:
     def _check(self) -> None:
         """Kernels check no index, so a network that could lead them astray is refused here."""
         lanes, links = self.lanes, self.links
-        inside, leaving = lanes["internal"], lanes["links_end"] - lanes["links"]
+        inside = lanes["internal"]
         source, following, target = links["source"], links["lane"], links["target"]
         toward, edges = lanes["toward"], lanes["edge"][target]
         astray = inside[target] | (toward[following] != edges)
@@ -229,15 +245,12 @@ class Network:
             ~inside[following] & (following != target)
         )
         faults = {
-            "has no proper length, speed or shape": ~np.array(
-                list(map(_is_proper, lanes, self.shapes))
-            ),
-            "has no one way across": inside & ((leaving != 1) | (lanes["entry"] == NONE)),
+            "has no way into it": inside & (lanes["entry"] == NONE),
             "has a connection that leads astray": np.isin(np.arange(len(lanes)), source[astray]),
         }
         for fault, found in faults.items():
             for lane in np.flatnonzero(found).tolist():
-                raise ValueError(f"the lane {self.names[lane]} {fault}")
+                raise Mistake(f"the lane {self.names[lane]} {fault}")
 
     def _is_wide(self, first: int) -> bool:
         """Whether vehicles can change lanes on an edge. Inside a junction they need priority."""
@@ -246,6 +259,21 @@ class Network:
         entries = self.links["state"][lanes["entry"][lanes["internal"]]]
         alike = len(set(lanes["toward"])) == 1 and (entries >= r.MAJOR).all()
         return bool(np.count_nonzero(usable) > 1 and alike)
+
+
+def _parsed(root: Element) -> Net:
+    reader = NetReader(withPedestrianConnections=True)
+    for element in root.iter():
+        try:
+            reader.startElement(element.tag, element.attrib)
+        except (LookupError, ValueError, AttributeError, TypeError) as error:  # it checks nothing
+            name = element.get("id") or element.get("from", "")
+            raise Mistake(f"cannot read the {element.tag} {name}: {error!r}") from None
+    return reader.getNet()
+
+
+def _lanes_into(junction: Element) -> list[str]:
+    return required(junction.attrib, "incLanes").split()
 
 
 @cache

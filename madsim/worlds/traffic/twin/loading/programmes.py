@@ -9,12 +9,14 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from madsim.errors import ScenarioError
-from madsim.worlds.traffic.configuration import milliseconds
+from madsim.settings import Mistake
 from madsim.worlds.traffic.tables import table_of
+from madsim.worlds.traffic.twin.loading.attributes import blaming, looked_up, required
 from madsim.worlds.traffic.twin.loading.network import STATES, Network
 from madsim.worlds.traffic.twin.records import Approach, Phase
 from madsim.worlds.traffic.twin.state import Light
 from madsim.worlds.traffic.twin.support import refused
+from madsim.worlds.traffic.values import integer, milliseconds
 
 
 class Programmes:
@@ -29,7 +31,8 @@ class Programmes:
         logics: dict[str, Element] = {}
         offsets: dict[str, str] = {}
         for logic in *network.programmes, *further:
-            name = logic.attrib["id"]
+            if (name := logic.get("id")) is None:
+                raise ScenarioError(f"{place}: a tlLogic has no id")
             if logic.get("programID") == "off":
                 raise refused(f"a light that is off, as {name} is", place)
             offsets[name] = logic.get("offset", "0")
@@ -40,7 +43,7 @@ class Programmes:
             if (light := connection.getTLSID()) in logics and connection.getTLLinkIndex() >= 0:
                 controlled[light].append(link)
                 self.links["signal"][link] = connection.getTLLinkIndex()
-            elif light and light not in logics and "rail" not in connection.getJunction().getType():
+            elif light and light not in logics and not _is_for_trains(connection.getJunction()):
                 raise ScenarioError(f"{place}: the light {light} has no programme")
         self.names = sorted(controlled)
         self._phases: list[dict[str, Any]] = []
@@ -49,7 +52,8 @@ class Programmes:
         lights = []
         for number, name in enumerate(self.names):
             self.links["light"][controlled[name]] = number
-            lights.append(self._light(logics[name], controlled[name], offsets[name], begin))
+            with blaming(place, "tlLogic", name):
+                lights.append(self._light(logics[name], controlled[name], offsets[name], begin))
         self.lights, self.phases = table_of(Light, lights), table_of(Phase, self._phases)
         self.letters = np.array(self._letters, np.int64)
         self.approaches = table_of(Approach, self._approaches)
@@ -64,17 +68,19 @@ class Programmes:
         light = {"first_phase": first, "x": middle.real, "y": middle.imag}
         light |= {"approaches": len(self._approaches), "approach_count": len(ends)}
         for index, phase in enumerate(phases):
-            state, duration = phase.attrib["state"], milliseconds(phase.attrib["duration"])
-            following = int(phase.get("next", "").partition(" ")[0] or (index + 1) % len(phases))
+            state = required(phase.attrib, "state")
+            duration = milliseconds(required(phase.attrib, "duration"))
+            named = phase.get("next", "").split()
+            following = integer(named[0]) if named else (index + 1) % len(phases)
             if len(state) <= signals[-1][0] or duration <= 0 or not 0 <= following < len(phases):
-                raise ScenarioError(f"{self._place}: phase {index} of the light {name} is faulty")
+                raise Mistake(f"phase {index} is faulty")
             served = [lane for signal, lane in signals if state[signal] in "Gg"]
             own = {"duration": duration, "next": first + following, "letters": len(self._letters)}
             own["green"] = bool(served) and "y" not in state.lower()
             if served:
                 own["heading"] = np.angle(np.diff(ends[served[0]])).item()
             self._phases.append(own)
-            self._letters += map(STATES.__getitem__, state)
+            self._letters += (looked_up("state", letter, STATES) for letter in state)
             self._approaches += ({"lane": lane, "green": lane in served} for lane in ends)
         times = list(accumulate(phase["duration"] for phase in self._phases[first:]))
         elapsed = 0 if offset == "begin" else (begin - milliseconds(offset)) % times[-1]
@@ -85,3 +91,8 @@ class Programmes:
             "letters": letters,
             "ends": begin + times[index] - elapsed,
         }
+
+
+def _is_for_trains(junction: Any) -> bool:
+    """Its signals have no programme. sumolib gives no type to one that the file does not define."""
+    return "rail" in (junction.getType() or "")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from madsim.arrays import Array
 from madsim.errors import SimulatorError, unknown
+from madsim.settings import Mistake
 from madsim.worlds.traffic.building import write_xml
 from madsim.worlds.traffic.generated import Element
 from madsim.worlds.traffic.programs import program, with_advice
@@ -72,10 +73,10 @@ class Routes:
         return table_of(Step, self._steps), table_of(Choice, self._choices)
 
     def first_lane(self, edge: str) -> dict[str, Any]:
-        """Raises a ValueError for an edge that vehicles cannot have on a route."""
+        """Raises a Mistake for an edge that vehicles cannot have on a route."""
         network = self._network
         if edge not in network.edge_numbers or edge.startswith(":"):
-            raise ValueError(unknown("edge", edge, network.edge_numbers))
+            raise Mistake(unknown("edge", edge, network.edge_numbers))
         return self._lanes[network.first_lanes[network.edge_numbers[edge]]]
 
     def speed_limit(self, edge: str) -> float:
@@ -90,7 +91,7 @@ class Routes:
         return exists and not self._lanes[first + index]["banned"] & class_bit
 
     def add(self, edges: Sequence[str], class_bit: int) -> int:
-        """Returns the route's first step. Raises a ValueError if it cannot be driven."""
+        """Returns the route's first step. Raises a Mistake if it cannot be driven."""
         step = NONE
         for edge in reversed(edges):
             if (edge, step, class_bit) not in self._known:
@@ -123,7 +124,7 @@ class Routes:
             onward = (
                 self._network.edge_names[self._steps[following]["edge"]] if following >= 0 else ""
             )
-            raise ValueError(f"its class has no way along {name}{f' to {onward}' * bool(onward)}")
+            raise Mistake(f"its class has no way along {name}{f' to {onward}' * bool(onward)}")
         merits = [(c["reach"], -abs(c["offset"]), c.pop("has_priority")) for c in choices]
         best = [index for index, merit in enumerate(merits) if merit == max(merits)]
         for index, (lane, choice) in enumerate(zip(lanes, choices)):

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from madsim.settings import Mistake
 from madsim.worlds.traffic.drivers import PARAMETERS
 from madsim.worlds.traffic.fuel import engine_of
 from madsim.worlds.traffic.twin.loading.network import CLASS_BITS
-from madsim.worlds.traffic.twin.support import MODELS, check_element, plain, refused
+from madsim.worlds.traffic.twin.support import MODELS, check_element, refused
+from madsim.worlds.traffic.values import real
 
 _DEFAULTED = "length", "width", "minGap", "maxSpeed", "accel", "decel", "emergencyDecel", "speedDev"
 _CAR = 5, 1.8, 2.5, 200 / 3.6, 2.6, 4.5, 9
@@ -51,9 +53,9 @@ _NORMAL = re.compile(r"normc?\((.*)\)")
 
 
 def vehicle_type(
-    element: Element, options: Mapping[str, Any], dt: float, place: object
+    element: Element, options: Mapping[str, str], dt: float, place: object
 ) -> dict[str, Any]:
-    """`options` are SUMO's. Raises a ValueError for a value that SUMO would not take either."""
+    """`options` are SUMO's. Raises a Mistake for a value that SUMO would not take either."""
     check_element(element, _ATTRIBUTES, (), place)
     name, kind = element.get("id"), element.get("vClass", "passenger")
     model = element.get("carFollowModel", options.get("default.carfollowmodel", "Krauss"))
@@ -62,16 +64,16 @@ def vehicle_type(
     if model not in MODELS:
         raise refused(f"the car-following model {model} of the type {name}", place)
     for key, usual in _FIXED.items():
-        if plain(element.get(key, usual)) not in (usual, "default"):
+        if re.sub(r"\.0*$", "", element.get(key, usual)) not in (usual, "default"):
             raise refused(f"the attribute {key} of the type {name}", place)
     usual_values = dict(zip(_DEFAULTED, CLASSES[kind]))
-    if (deviation := float(options.get("default.speeddev", -1))) >= 0:
+    if (deviation := real(options.get("default.speeddev", -1))) >= 0:
         usual_values["speedDev"] = deviation
 
     def number(key: str, usual: float = 0, positive: bool = False) -> float:
-        value = float(element.get(key, usual_values.get(key, usual)))
+        value = real(element.get(key, usual_values.get(key, usual)))
         if not (_LEAST if positive else 0) <= value <= _UNBOUNDED:
-            raise ValueError(f"{key} cannot be {value:g}")
+            raise Mistake(f"{key} cannot be {value:g}")
         return value
 
     if number("actionStepLength") > dt:
@@ -81,12 +83,12 @@ def vehicle_type(
     if kind in ("bicycle", "scooter"):  # for these, SUMO reads a lone maxSpeed as the desired one
         desired = top if "maxSpeed" in element.attrib else _CYCLING_SPEED
         top = top if "desiredMaxSpeed" in element.attrib else max(top, usual_values["maxSpeed"])
-    contact = float(options.get("collision.mingap-factor", -1))
+    contact = real(options.get("collision.mingap-factor", -1))
     contact = contact if contact >= 0 else number("collisionMinGapFactor", 0.1 if idm else 1)
     emissions = element.get("emissionClass", "Zero/" * (kind == "evehicle"))
     substeps = max(1, int(dt / number("stepping", 0.25, positive=True) + 0.5))
     if substeps > _MOST_SUBSTEPS:
-        raise ValueError(f"stepping makes over {_MOST_SUBSTEPS} steps of a tick")
+        raise Mistake(f"stepping makes over {_MOST_SUBSTEPS} steps of a tick")
     patient = element.get("impatience") == "off"
     return {
         **{field: _finite(key, element.get(key, "1")) for field, key in _MANNER.items()},
@@ -117,8 +119,8 @@ def vehicle_type(
 
 
 def _finite(key: str, text: str) -> float:
-    if not math.isfinite(value := float(text)):
-        raise ValueError(f"{key} cannot be {text}")
+    if not math.isfinite(value := real(text)):
+        raise Mistake(f"{key} cannot be {text}")
     return value
 
 
@@ -126,11 +128,11 @@ def _speed_factor(element: Element, deviation: float) -> dict[str, float]:
     written = element.get("speedFactor", "1").strip()
     values = [1, deviation, 0.2, 2]
     if found := _NORMAL.fullmatch(written):
-        values = [*map(float, found[1].split(",")), _LEAST, 100][:4]
+        values = [*map(real, found[1].split(",")), _LEAST, 100][:4]
         values[1] = deviation if "speedDev" in element.attrib else values[1]
     else:
-        values[0] = float(written)
+        values[0] = real(written)
         values[2:] = min(values[2], values[0]), max(values[3], values[0])
     if len(values) < 4 or not (0 < values[0] < 100 and 0 <= values[1] < 100 and values[3] > 0):
-        raise ValueError(f"speedFactor cannot be {written}")
+        raise Mistake(f"speedFactor cannot be {written}")
     return dict(zip(("factor", "factor_deviation", "least_factor", "most_factor"), values))
