@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from madsim.errors import ScenarioError
 from madsim.worlds.traffic.configuration import Configuration
 from madsim.worlds.traffic.options import DEVICE_OUTPUTS, NULL_DEVICES, XML_INPUTS, expanded
-from madsim.worlds.traffic.xmlfiles import elements, reading, stamp
+from madsim.worlds.traffic.xmlfiles import elements, reading, root_of, stamp
 
 Use = Enum("Use", "INCLUDE DATA OUTPUT")
 """What SUMO does with a named file: reads it as XML that can name more, reads it, or writes it."""
@@ -69,8 +69,7 @@ def redirected(
     }
     if all(use is not Use.OUTPUT and moved.get(path, path) == path for use, path in named):
         return file
-    with reading(file) as stream:
-        tree = ElementTree.parse(stream)
+    tree = ElementTree.ElementTree(root_of(file))
     for element in tree.iter():
         for attribute, use, path in _references(element, file):
             if use is not Use.DATA or path.exists():  # SUMO seeks some pictures elsewhere

@@ -156,6 +156,25 @@ def test_a_namespace_and_a_default_with_decimals_change_nothing(town):
     assert madsim.run(town, overrides=TWIN).metrics == pytest.approx(before, nan_ok=True)
 
 
+@pytest.mark.parametrize("encoding", ["GB2312", "Shift_JIS", "UTF-16"])
+def test_both_worlds_read_a_file_in_the_encoding_that_it_declares(town, encoding):
+    trip = '<trip id="中" depart="0" from="A0A1" to="A1A2"/>'
+    loop = '<inductionLoop id="loop" lane="A0A1_0" pos="9" file="counts.xml"/>'
+    net = ElementTree.parse(town.with_name("town.net.xml")).getroot()
+    net.set("xmlns", "http://sumo.dlr.de")
+    texts = {
+        "net": ElementTree.tostring(net, "unicode"),
+        "routes": f"<routes>{trip}</routes>",
+        "additional": f"<additional>{loop}</additional>",
+    }
+    for name, text in texts.items():
+        Path(name).write_text(f'<?xml version="1.0" encoding="{encoding}"?>{text}', encoding)
+    for kind in KINDS:
+        world = {"kind": kind, "network": {name: name for name in texts}}
+        result = madsim.run({"world": world, "groups": {"named": {"ids": "中"}}})
+        assert result.metrics["named.arrived"] == 1
+
+
 @pytest.fixture
 def zipper():
     """Two lanes become one, with a lower limit."""

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from madsim.errors import ScenarioError
 from madsim.worlds.interface import Setup
 from madsim.worlds.traffic.building import generated_options
 from madsim.worlds.traffic.configuration import Configuration
@@ -17,7 +16,7 @@ from madsim.worlds.traffic.settings import TrafficSettings
 from madsim.worlds.traffic.sumo.connection import Connection, Libsumo, Traci
 from madsim.worlds.traffic.sumo.outputs import PRIVATE, Outputs
 from madsim.worlds.traffic.sumo.trips import Trips
-from madsim.worlds.traffic.xmlfiles import elements
+from madsim.worlds.traffic.xmlfiles import check_network
 
 ATTACH_SECONDS = 10
 TRIPS = "tripinfo-output"
@@ -98,7 +97,7 @@ def _staged_options(
         if name != TRIPS:
             options[name] = ",".join(str(outputs.staged(path)) for path in paths)
     for net in configuration.inputs.get("net-file", ()):
-        _check_version(net)
+        check_network(net)
     for name, files in configuration.inputs.items():
         if name in XML_INPUTS:
             files = [redirected(file, scratch, outputs.staged) for file in files]
@@ -113,10 +112,3 @@ def _loadable(file: Path, scratch: Path) -> Path:
     link = Path(tempfile.mkdtemp(dir=scratch), "folder")
     link.symlink_to(file.parent)
     return link / file.name
-
-
-def _check_version(net: Path) -> None:
-    """SUMO crashes without a word on a network that does not state its version."""
-    root = next(elements(net, "start"))
-    if root.tag != "net" or not root.get("version"):
-        raise ScenarioError(f"{net} is no SUMO network: it must begin with <net version=...>")

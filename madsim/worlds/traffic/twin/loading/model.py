@@ -28,7 +28,7 @@ from madsim.worlds.traffic.twin.loading.programmes import Programmes
 from madsim.worlds.traffic.twin.state import Group, Run
 from madsim.worlds.traffic.twin.support import check_options, refused
 from madsim.worlds.traffic.values import boolean, milliseconds
-from madsim.worlds.traffic.xmlfiles import root_of, stamp
+from madsim.worlds.traffic.xmlfiles import check_network, root_of, stamp
 
 MAX_GROUPS = 63
 _COLLISIONS = {"remove": r.REMOVE, "warn": r.CONTINUE, "teleport": r.TELEPORT, "none": r.IGNORE}
@@ -191,10 +191,9 @@ def _read(
     values, file = dict(options), net[0]
     begin = milliseconds(values.get("begin", "0"))
     in_order = milliseconds(values.get("route-steps", "200")) > 0
-    if (root := root_of(file)).tag != "net" or not root.get("version"):
-        raise ScenarioError(f"{file} is no SUMO network: it must begin with <net version=...>")
+    check_network(file)
     try:
-        network = Network(root, file)
+        network = Network(root_of(file), file)
     except Mistake as mistake:
         raise ScenarioError(f"{file} is a damaged network: {mistake}") from None
     sources = [Source(each, root_of(each)) for each, _ in additional]
