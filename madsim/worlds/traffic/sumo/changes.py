@@ -16,13 +16,13 @@ _RIGHT = [COLUMN[f"right_{who}_{x}"] for who in ("leader", "follower") for x in 
 
 
 def read_classes(vehicle: Any, fleet: Fleet, graph: LaneGraph) -> None:
-    """Of the vehicles that are new, or have a new type."""
+    """Read the class of each vehicle that is new, or has a new type."""
     for i in np.flatnonzero(fleet.state[:, CLASS] == NONE).tolist():
         fleet.state[i, CLASS] = graph.class_bit(vehicle.getVehicleClass(fleet.names[i]))
 
 
 def read_closures(graph: LaneGraph, lanes: Ints) -> None:
-    """Of the lanes beside these, which a rerouter may close and open again at any time."""
+    """Read the bans of the lanes beside these, which a rerouter may change at any time."""
     lanes = lanes[lanes != NONE]
     index, count = graph.lanes["index"][lanes], graph.lanes["count"][lanes]
     graph.read_bans(np.union1d(lanes[index > 0] - 1, lanes[index + 1 < count] + 1))

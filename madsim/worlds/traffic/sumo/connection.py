@@ -1,4 +1,4 @@
-"""The two ways to reach SUMO, behind the names that both use for their calls."""
+"""The two ways to reach SUMO, libsumo and TraCI, behind one interface."""
 
 import contextlib
 import socket
@@ -25,6 +25,8 @@ def libsumo_in_use() -> bool:
 
 
 class Connection:
+    """A running SUMO, with an attribute for each of the `DOMAINS` of its API."""
+
     errors: tuple[type[Exception], ...]
     calibrator: Any
     junction: Any
@@ -93,10 +95,7 @@ class Traci(Connection):
             "--quit-on-end",
         ]
         self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-        self._connect(port, timeout)
-
-    def attach(self, port: int, timeout: float) -> None:
-        self._connect(port, timeout)
+        self.attach(port, timeout)
 
     def stop(self) -> None:
         link, process, self._link, self._process = self._link, self._process, None, None
@@ -109,7 +108,7 @@ class Traci(Connection):
             process.kill()
             process.wait()
 
-    def _connect(self, port: int, timeout: float) -> None:
+    def attach(self, port: int, timeout: float) -> None:
         deadline = time.monotonic() + timeout
         while not self._link:
             if self._process and self._process.poll() is not None:

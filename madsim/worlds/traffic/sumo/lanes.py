@@ -17,15 +17,15 @@ _TO_LANE, _VIA_LANE, _DIRECTION = 0, 4, 6
 
 class Lane(records.Lane):
     offset: float
-    """Of its start, with all lanes laid end to end for sorting vehicles."""
+    """The position of its start, with all lanes laid end to end for sorting vehicles."""
 
 
 class LaneGraph:
     """`lanes`, `links`, `incoming` and `points` are as in `Roadway`.
 
     Only a `plain` network has `points`. In any other, each edge has one more lane, beyond its
-    `count`: the oncoming lane, as those who overtake on it have it. So all vehicles on a lane of
-    the graph go the same way.
+    `count`, for the vehicles that overtake on the oncoming lane. So all vehicles on a lane of the
+    graph go the same way.
     """
 
     def __init__(self, lane: Any, plain: bool) -> None:

@@ -25,8 +25,9 @@ _OF_CONNECTION = "remote-port", "start", "quit-on-end"
 
 
 class Launcher:
-    """SUMO never gets a user's configuration, but only options that have passed through here.
+    """Starts and stops SUMO for `SumoWorld`, once an episode.
 
+    SUMO never gets a user's configuration, but only options that have passed through here.
     So every output that it knows of lies in the episode's scratch folder, or that of `Outputs`.
     """
 
@@ -35,7 +36,7 @@ class Launcher:
             Traci() if spec.gui or isinstance(spec.network, Running) else Libsumo()
         )
         self.trips: Trips | None = None
-        """None where SUMO's options are not ours, or are too plain for it to remove a vehicle."""
+        """None for a user's running SUMO, and on a `plain` network, where SUMO removes nobody."""
         self._episode = ExitStack()
         self._since = 0
         """When the first episode began, by the clock that files have."""

@@ -12,13 +12,13 @@ from madsim.worlds.traffic.groups import Vehicles, lights_of
 
 
 class Lights:
-    """One that nobody commands keeps to its own programme."""
+    """Commands and reads the light group's lights. Without a command, one keeps its programme."""
 
     def __init__(self, frame: Frame, sumo: Any, group: str, members: Vehicles) -> None:
         self.frame, self.group, self.api, self.lane = frame, group, sumo.trafficlight, sumo.lane
         self.names = lights_of(group, members, sorted(self.api.getIDList()))
         self.lanes = [self.api.getControlledLanes(name) for name in self.names]
-        """Each light's, with one for each letter of its state."""
+        """By light, the incoming lane for each letter of its state."""
         self.headings: dict[str, float] = {}
         frame.grow(group, len(self.names))
         for serial, (values, lanes) in enumerate(zip(self._values, self.lanes)):

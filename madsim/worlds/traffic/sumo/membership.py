@@ -10,7 +10,9 @@ from madsim.worlds.traffic.settings import TrafficSettings
 
 
 class Membership:
-    """A vehicle's draw for shares hangs on its name and the seed alone. So a larger share holds all
+    """Assigns vehicles to groups by their `ids`, `type`, `share` and `count`.
+
+    A vehicle's draw for shares depends on its name and the seed alone. So a larger share holds all
     the vehicles of a smaller one, and no driver's conduct changes anyone's group.
     """
 

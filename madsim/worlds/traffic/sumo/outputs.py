@@ -23,7 +23,7 @@ _END_OF_XML = re.compile(rb"\n(</[^<>]+>|<[^<>]+/>)\s*$")
 
 
 class Outputs:
-    """Those of one episode.
+    """Collects one episode's output files, and moves them to their places when it is over.
 
     The `requested` go to their own paths, and replace files there from before the time `since`.
     The rest go to a new folder in `kept`, or nowhere.

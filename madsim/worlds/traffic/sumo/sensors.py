@@ -54,26 +54,29 @@ _NEEDS = {signal: set(key.split()) for key, signals in _READINGS.items() for sig
 
 
 class Sensors:
-    """The frame's values must be looked up at each use, since the frame may have grown."""
+    """Writes the watched signals of the fleet's vehicles into the frame after each step.
+
+    The frame's values must be looked up at each use, since the frame may have grown.
+    """
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self._needs: set[str] = set()
         self._readers: list[Callable[[], None]] = []
         self._road: RoadTables | None = None
-        self._mapped: object = None
+        self._road_network: object = None
         self._started = False
 
     def start(self, sumo: Connection, fleet: Fleet, spec: TrafficSettings) -> None:
         self.sumo, self.vehicle, self.fleet, self.spec = sumo, sumo.vehicle, fleet, spec
-        if not spec.plain or spec.network != self._mapped:  # files may have changed
-            self._road, self._mapped = None, spec.plain and spec.network
+        if not spec.plain or spec.network != self._road_network:  # files may have changed
+            self._road, self._road_network = None, spec.plain and spec.network
         self._started, self._plain = True, spec.plain
         self._rerouters = sumo.rerouter.getIDCount()
         self._calibrators = sumo.calibrator.getIDCount()
         self._volumetric = boolean(sumo.simulation.getOption("emissions.volumetric-fuel"))
         # Whether driving is the only way for a vehicle to get into another lane.
-        self._orderly = spec.plain and not (spec.sublanes or spec.collisions == "teleport")
+        self._only_driving = spec.plain and not (spec.sublanes or spec.collisions == "teleport")
         self._choose_readers()
 
     def watch(self, signal: str) -> None:
@@ -106,7 +109,7 @@ class Sensors:
         may_turn = note_motion(
             self.frame.table, fleet.rows, speeds, fleet.state, fleet.asked, time, dt
         )
-        self._same_lanes = self._orderly and not may_turn
+        self._same_lanes = self._only_driving and not may_turn
         for reader in self._readers:
             reader()
 
@@ -130,7 +133,7 @@ class Sensors:
         return self._road
 
     def _choose_readers(self) -> None:
-        by_lanes = self._orderly and "position" in self._needs
+        by_lanes = self._only_driving and "position" in self._needs
         readers = {
             "fuel": self._smooth_fuel if self.spec.fuel == "smooth" else self._sumos_fuel,
             "backlog": self._backlog,
@@ -239,7 +242,7 @@ class Sensors:
         )  # fmt: skip
 
     def _routes(self, lanes: Ints) -> None:
-        due = not self._orderly and may_have_changed(self.frame, self.vehicle, self.fleet)
+        due = not self._only_driving and may_have_changed(self.frame, self.vehicle, self.fleet)
         read_routes(self.frame.values, self.vehicle, self.fleet, self.road.graph, lanes, due)
 
     def _limits(self) -> None:

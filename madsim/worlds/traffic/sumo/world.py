@@ -93,7 +93,8 @@ class SumoWorld(World):
         self.open_ended, self.end_time = setup.ticks is None, simulation.getEndTime()
         self.removes_crashed = spec.removes_crashed
         self.incidents = Incidents(simulation, self.roster)
-        self.flagged = False
+        self.has_events = False
+        """Whether any of the `_EVENTS` is set in the frame, and so must be cleared."""
 
         looped = isinstance(spec.network, Loop)
         self.route_ticks = looped and route_ticks(spec.top_speed * frame.dt)
@@ -114,14 +115,14 @@ class SumoWorld(World):
                 )
         self._follow([])
         self._read()
-        self.flagged = False  # so that the first tick still shows these as departed
+        self.has_events = False  # so that the first tick still shows these as departed
 
     def _step(self, recycle: bool) -> None:
         frame, simulation = self.frame, self.simulation
         self.roster.begin_tick(recycle)
-        if self.flagged:
+        if self.has_events:
             frame.values[self.fleet.rows[:, None], _EVENTS] = 0
-            self.flagged = False
+            self.has_events = False
         self.controls.apply()
         if self.lights:
             self.lights.apply()
@@ -131,14 +132,14 @@ class SumoWorld(World):
 
         simulation.step()
         self.ticks += 1
-        self.flagged = self.ticks == 1
+        self.has_events = self.ticks == 1
         departed, arrived = simulation.getDepartedIDList(), simulation.getArrivedIDList()
         self._admit(departed, arrived)
         gone = [name for name in arrived if name in self.roster.row_of] if arrived else ()
         endings = self.launcher.trips.endings() if gone and self.launcher.trips else {}
         crashed = self.incidents.note_collisions()
         if self.incidents.note_teleports(crashed, gone, endings) or crashed:
-            self.flagged = True
+            self.has_events = True
         if departed or gone:
             self._note_exits(gone, endings)
         self._read()
@@ -166,7 +167,7 @@ class SumoWorld(World):
 
     def _enter(self, name: str, group: str) -> None:
         row = self.roster.enter(name, group)
-        self.frame.values[row, COLUMN["departed"]] = self.flagged = True
+        self.frame.values[row, COLUMN["departed"]] = self.has_events = True
         self.frame.values[row, COLUMN["plate"]] = sum(self.roster.serials.values())
 
     def _note_exits(self, gone: Sequence[str], endings: Mapping[str, str]) -> None:
