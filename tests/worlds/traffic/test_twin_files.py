@@ -94,6 +94,21 @@ def test_random_flows_and_types_have_their_rates(town):
     assert counts == pytest.approx([1, 149, 50, 100], rel=0.05)
 
 
+@pytest.mark.parametrize("factor", ["norm(1.2,0)", "normc(1.2,0.000000001,0.5)"])
+def test_a_speed_factor_may_leave_out_its_bounds(town, factor):
+    car = f'<vType id="t" speedFactor="{factor}"/><vehicle id="v" type="t" depart="0" departSpeed="desired" route="r"/>'
+    real, twin = (departures(with_routes(town, STEADY + car), kind, ["speed"]) for kind in KINDS)
+    assert real and twin == real
+
+
+def test_a_change_to_an_included_file_is_read(town):
+    with_routes(town, STEADY + '<include href="more.xml"/>')
+    for number in 1, 10:
+        flow = f'<flow id="f" route="r" end="20" number="{number}"/>'
+        town.with_name("more.xml").write_text(f"<routes>{flow}</routes>")
+        assert madsim.run(town, overrides=TWIN).metrics["arrived"] == number
+
+
 def test_a_stuck_vehicle_is_teleported_as_in_sumo(town):
     blocked = (
         '<vehicle id="rock" depart="0" departPos="50" departLane="0" departSpeed="0" route="r"/>'
@@ -248,9 +263,9 @@ def test_a_faulty_value_of_an_option_is_named(town, name):
 @pytest.mark.parametrize("fault", [KeyError, ValueError])
 def test_a_fault_of_the_loader_is_not_blamed_on_the_file(town, monkeypatch, part, fault):
     monkeypatch.setattr(f"madsim.worlds.traffic.twin.loading.{part}", Mock(side_effect=fault))
-    with pytest.raises(fault) as raised:
+    with pytest.raises(madsim.SimulatorError) as raised:
         madsim.run(town, overrides=TWIN)
-    assert not isinstance(raised.value, madsim.MadsimError)
+    assert type(raised.value.__cause__) is fault
 
 
 def damage(root, rng):

@@ -1,13 +1,14 @@
-"""What the twin does not model, and how it says so."""
+"""What the twin does not model, and the errors with which it refuses a user's files."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from xml.etree.ElementTree import Element
 
 from madsim.errors import ScenarioError
+from madsim.settings import Mistake
 from madsim.worlds.traffic.configuration import Configuration
 from madsim.worlds.traffic.options import as_text, known_options
-from madsim.worlds.traffic.twin.loading.attributes import blaming
 from madsim.worlds.traffic.values import boolean, integer, milliseconds, real
 
 MODELS = "Krauss", "IDM"
@@ -39,6 +40,18 @@ def refusal(what: str) -> str:
 
 def refused(what: str, place: object) -> ScenarioError:
     return ScenarioError(f"{place}: {refusal(what)}")
+
+
+@contextmanager
+def blaming(place: object, tag: str, name: str) -> Iterator[None]:
+    """Turn a `Mistake` into an error that names its file and its element.
+
+    Any other exception is a fault of ours, and passes.
+    """
+    try:
+        yield
+    except Mistake as mistake:
+        raise ScenarioError(f"{place}: in the {f'{tag} {name}'.strip()}, {mistake}") from None
 
 
 def check_options(configuration: Configuration, place: str) -> None:

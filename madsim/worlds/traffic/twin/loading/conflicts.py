@@ -31,9 +31,9 @@ def _scale(line: Line) -> float:
 
 
 def parting(own: Line, other: Line, passed: float, foe_passed: float) -> dict[str, Any] | None:
-    """The fields of a `Conflict` between two ways from one lane, if these parts of them are close.
+    """The fields of a `Conflict` between lanes on two ways that fork, or None if they are apart.
 
-    Each part begins so many metres along its way.
+    `own` begins `passed` metres after the fork, and `other` `foe_passed` metres.
     """
     near = abs(own[1][:, None] - other[1]) < _APART
     if not near.any():
@@ -47,7 +47,7 @@ def parting(own: Line, other: Line, passed: float, foe_passed: float) -> dict[st
 
 
 def meeting(own: Line, other: Line, width: float, merges: bool) -> dict[str, Any] | None:
-    """The fields of a `Conflict` between two lanes that may meet, of which the other is so wide."""
+    """The fields of a `Conflict` where `own` meets `other`, which is `width` wide, or None."""
     distances = abs(own[1][:, None] - other[1])
     if (nearest := distances.min()) > _IN_REACH:
         return None

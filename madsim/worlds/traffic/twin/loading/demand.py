@@ -12,14 +12,13 @@ from madsim.errors import ScenarioError
 from madsim.randomness import stream
 from madsim.settings import Mistake
 from madsim.worlds.traffic.tables import table_of
-from madsim.worlds.traffic.twin.loading.attributes import blaming, looked_up, required
 from madsim.worlds.traffic.twin.loading.departing import ATTRIBUTES, departing
 from madsim.worlds.traffic.twin.loading.network import Network
 from madsim.worlds.traffic.twin.loading.routes import Routes, Trip, routed
 from madsim.worlds.traffic.twin.loading.vehicle_types import vehicle_type
 from madsim.worlds.traffic.twin.records import GIVEN, Flow, Type, Variant
-from madsim.worlds.traffic.twin.support import check_element, refused
-from madsim.worlds.traffic.values import boolean, integer, real
+from madsim.worlds.traffic.twin.support import blaming, check_element, refused
+from madsim.worlds.traffic.values import boolean, integer, looked_up, real, required
 from madsim.worlds.traffic.xmlfiles import root_of
 
 _BUILT_IN = {
@@ -27,7 +26,7 @@ _BUILT_IN = {
     "DEFAULT_BIKETYPE": "bicycle",
     "DEFAULT_TAXITYPE": "taxi",
 }
-_ROUTE = {
+_ROUTE_ATTRIBUTES = {
     "id",
     "edges",
     "color",
@@ -45,7 +44,8 @@ _INERT = {
     "parkingArea", "chargingStation",
 }  # fmt: skip
 """Elements that only show or measure, or that matter only to a vehicle that stops."""
-_NAMES = {"person": "persons", "personFlow": "persons", "rerouter": "rerouting"}
+_FEATURES = {"person": "persons", "personFlow": "persons", "rerouter": "rerouting"}
+"""What a refusal calls these elements."""
 _LONGEST_ROUTE = 1_000_000
 
 Weighted = list[tuple[Any, float]]
@@ -55,7 +55,7 @@ class Source(NamedTuple):
     place: str | Path
     root: Element
     in_order: bool = False
-    """SUMO reads it bit by bit, and drops a vehicle that departs before the one above it."""
+    """Whether a vehicle that departs before the one above it is dropped, as in a route file."""
 
 
 class Departure(NamedTuple):
@@ -69,7 +69,10 @@ class Departure(NamedTuple):
 
 
 class Demand:
-    """`types`, `variants`, `flows`, `steps` and `choices` are as in `Sim`, for no groups yet."""
+    """Reads the vehicles of route and additional files into tables, for `Model`.
+
+    `types`, `variants`, `flows`, `steps` and `choices` are as in `Sim`, but name no groups yet.
+    """
 
     def __init__(
         self, network: Network, sources: Iterable[Source], options: Mapping[str, str], begin: int,
@@ -99,14 +102,14 @@ class Demand:
         self._types = {name: self._type(name) for name in self.type_names}
         self.types = table_of(Type, self._types.values())
         trips = {trip for each in departures for trip in self._trips(each)}
-        self._found = routed(net, trips) if trips and net else {}
-        self._table, self._variants = Routes(network), list[dict[str, Any]]()
+        self._trip_routes = routed(net, trips) if trips and net else {}
+        self._route_table, self._variants = Routes(network), list[dict[str, Any]]()
         self._network, self._looped = network, looped
         flows = [(each.name, flow) for each in departures if (flow := self._flow(each))]
         self.names = [name for name, _ in flows]
         self.flows = table_of(Flow, (flow for _, flow in flows))
         self.variants = table_of(Variant, self._variants)
-        self.steps, self.choices = self._table.tables()
+        self.steps, self.choices = self._route_table.tables()
 
     def _read(self, source: Source, shared: dict[str, str], within: tuple[object, ...]) -> None:
         """`shared` are the attributes of an enclosing interval."""
@@ -129,7 +132,7 @@ class Demand:
                         raise ScenarioError(f"{file} includes itself")
                     self._read(Source(file, root_of(file)), shared, (*within, file))
                 elif element.tag not in _INERT:
-                    raise refused(_NAMES.get(element.tag, f"<{element.tag}>"), source.place)
+                    raise refused(_FEATURES.get(element.tag, f"<{element.tag}>"), source.place)
 
     def _add_types(self, element: Element, place: str | Path) -> None:
         name = required(element.attrib, "id")
@@ -150,7 +153,7 @@ class Demand:
 
     def _routes_of(self, element: Element, place: str | Path) -> Weighted:
         if element.tag == "route":
-            check_element(element, _ROUTE, (), place)
+            check_element(element, _ROUTE_ATTRIBUTES, (), place)
             if "refId" in element.attrib:
                 edges = looked_up("route", element.attrib["refId"], self._routes)[0][0]
             else:
@@ -227,8 +230,8 @@ class Demand:
 
     def _route_for(self, edges: tuple[str, ...], kind: str) -> list[str] | None:
         for edge in edges:
-            self._table.first_lane(edge)
-        route = self._found.get(self._trip(edges, kind))
+            self._route_table.first_lane(edge)
+        route = self._trip_routes.get(self._trip(edges, kind))
         if not route and not boolean(self._options.get("ignore-route-errors", "false")):
             raise Mistake(f"no route leads from {edges[0]} to {edges[-1]}")
         return route
@@ -238,18 +241,20 @@ class Demand:
         if not 0 <= first < len(edges):
             raise Mistake(f"its route has no edge number {first}")
         step = (
-            self._table.add_loop(edges, bit)[first]
+            self._route_table.add_loop(edges, bit)[first]
             if self._looped
-            else self._table.add(edges[first:], bit)
+            else self._route_table.add(edges[first:], bit)
         )
-        if flow.get("lane_rule", GIVEN) == GIVEN and not self._table.is_open(
+        if flow.get("lane_rule", GIVEN) == GIVEN and not self._route_table.is_open(
             edges[first], flow["lane"], bit
         ):
             raise Mistake(f"it cannot depart on lane {flow['lane']} of {edges[first]}")
         most, varies = self._types[kind]["top_speed"], self._types[kind]["factor_deviation"]
         if not (varies or self._generated) and math.isnan(flow["factor"]):
-            most = min(most, self._table.speed_limit(edges[first]) * self._types[kind]["factor"])
+            most = min(
+                most, self._route_table.speed_limit(edges[first]) * self._types[kind]["factor"]
+            )
         if flow.get("speed", 0) > most + 0.01:
             raise Mistake(f"its departSpeed is over the {most:g} m/s that a {kind} drives there")
-        last_length = self._table.first_lane(edges[-1])["length"]
+        last_length = self._route_table.first_lane(edges[-1])["length"]
         return {"type": self.type_names.index(kind), "step": step, "last_length": last_length}

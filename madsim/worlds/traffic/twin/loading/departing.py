@@ -7,9 +7,8 @@ from typing import Any
 
 from madsim.settings import Mistake
 from madsim.worlds.traffic.twin import records as r
-from madsim.worlds.traffic.twin.loading.attributes import required
 from madsim.worlds.traffic.twin.support import refused
-from madsim.worlds.traffic.values import integer, milliseconds, real
+from madsim.worlds.traffic.values import integer, milliseconds, real, required
 
 _RATES = "vehsPerHour", "perHour", "period", "probability"
 ATTRIBUTES = {

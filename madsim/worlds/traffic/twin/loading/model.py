@@ -1,4 +1,4 @@
-"""All that stays the same through an episode, and the state in which it begins."""
+"""Loads an episode's network, demand, lights and groups into the engine's tables."""
 
 import math
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ from madsim.settings import Mistake
 from madsim.worlds.traffic.building import GENERATED_OPTIONS, converted, generated_traffic, xml_of
 from madsim.worlds.traffic.generated import Generated
 from madsim.worlds.traffic.groups import Vehicles, in_turn, lights_of
+from madsim.worlds.traffic.inputs import with_includes
 from madsim.worlds.traffic.loops import Loop
 from madsim.worlds.traffic.options import as_text
 from madsim.worlds.traffic.records import NONE
@@ -47,30 +48,37 @@ class Roads(NamedTuple):
 
 
 class Model:
-    """`shared` has the tables of `Sim` that never change, and `start` the others at tick 0."""
+    """The engine's tables for one draw of the settings, from which the twin resets its copies.
+
+    `shared` has the tables of `Sim` that never change, and `start` the others at tick 0.
+    """
 
     def __init__(
         self, spec: TrafficSettings, groups: Mapping[str, Vehicles], seed: int, usual: object
     ) -> None:
-        """A network that is the `usual` one but for its lengths is made without netconvert."""
+        """`usual` is the scenario's network before any draw. One that differs from it only in its
+        lengths is stretched from it, without netconvert."""
         self.spec, self.groups, configuration = spec, groups, spec.configuration()
         check_options(configuration, spec.title())
-        options = configuration.values | spec.own_options
+        given = {n: v for n, v in configuration.values.items() if v != ""} | spec.own_options
         if isinstance(spec.network, Generated):
             junctions = {"collision.check-junctions": spec.network.junctions}
-            options = GENERATED_OPTIONS | junctions | options
-        self._options = options = {n: as_text(v) for n, v in options.items() if v != ""}
+            given = GENERATED_OPTIONS | junctions | given
+        self._options = options = {n: as_text(v) for n, v in given.items()}
         self.dt, begin = spec.tick_seconds(), milliseconds(options.get("begin", "0"))
         if isinstance(spec.network, Generated):
             roads = self._generated(spec.network, seed, usual, begin)
         else:
-            net, *files = (
+            net, additional, routes = (
                 tuple(map(stamp, configuration.inputs.get(kind, ())))
                 for kind in ("net-file", "additional-files", "route-files")
             )
             if len(net) != 1:
                 raise refused(f"{len(net)} network files", spec.title())
-            roads = _read(net[0], *files, tuple(options.items()), self.dt, spec.title())
+            included = tuple(map(stamp, with_includes(file for file, _ in additional + routes)))
+            roads = _read(
+                net[0], additional, routes, included, tuple(options.items()), self.dt, spec.title()
+            )
         self.network, demand, programmes = roads
         self.warnings = demand.warnings
         self.shared = {
@@ -113,7 +121,8 @@ class Model:
         return lights
 
     def _groups(self, demand: Demand) -> Array:
-        """Also shares the demand's types and flows, with the groups that take each."""
+        """The table `groups`. Also adds `types`, `flows` and `named` to `shared`, each row with a
+        bit for each group that may take its vehicles."""
         spec, types, flows = self.spec, demand.types.copy(), demand.flows.copy()
         groups, order = in_turn(spec.vehicles_among(self.groups)), list(self.groups)
         if len(groups) > MAX_GROUPS:
@@ -123,7 +132,7 @@ class Model:
             kinds = {kind for mix in group.type or () for kind, _ in demand.mixes.get(mix, ())}
             types["groups"][[not group.type or n in kinds for n in demand.type_names]] |= 1 << index
             takes = np.isin(demand.names, group.ids) if group.ids else ~flows["placed"]
-            for k in np.flatnonzero(flows["placed"]).tolist():  # they are called as their agents
+            for k in np.flatnonzero(flows["placed"]).tolist():  # named GROUP_SERIAL
                 owner, _, serial = demand.names[k].rpartition("_")
                 if owner == name:
                     takes[k], ranks[k] = True, order.index(name) * len(flows) + int(serial)
@@ -185,9 +194,10 @@ def _converted(generated: Generated) -> Network:
 
 @lru_cache(maxsize=2)
 def _read(
-    net: tuple[Path, object], additional: Stamps, routes: Stamps,
+    net: tuple[Path, object], additional: Stamps, routes: Stamps, included: Stamps,
     options: tuple[tuple[str, str], ...], dt: float, place: str,
 ) -> Roads:  # fmt: skip
+    """Load a user's files. The stamps, also of the `included` ones, keep the cache up to date."""
     values, file = dict(options), net[0]
     begin = milliseconds(values.get("begin", "0"))
     in_order = milliseconds(values.get("route-steps", "200")) > 0

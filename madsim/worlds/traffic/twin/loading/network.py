@@ -19,10 +19,9 @@ from madsim.worlds.traffic.poses import centre_line, line_of
 from madsim.worlds.traffic.records import NONE, index_links, spans
 from madsim.worlds.traffic.tables import table_of
 from madsim.worlds.traffic.twin import records as r
-from madsim.worlds.traffic.twin.loading.attributes import looked_up, required
 from madsim.worlds.traffic.twin.loading.conflicts import meeting, parting, sampled
 from madsim.worlds.traffic.twin.support import refused
-from madsim.worlds.traffic.values import boolean, real
+from madsim.worlds.traffic.values import boolean, looked_up, real, required
 
 CLASS_BITS = {name: 1 << bit for bit, name in enumerate(sorted(SUMO_VEHICLE_CLASSES))}
 STATES = {
@@ -129,18 +128,13 @@ class Network:
         self.points = np.concatenate(self._lines)
 
     def _link(self, root: Element) -> None:
-        written = {
-            tuple(
-                f"{each.get(end)}_{each.get(f'{end}Lane')}" for end in ("from", "to")
-            ): each.attrib
-            for each in root.iterfind("connection")
-        }
+        written = {_lanes_joined(each): each.attrib for each in root.iterfind("connection")}
         lanes, rows, self.turns = self.lanes, [], dict[tuple[int, int], int]()
         for each in self.connections:
-            ends = each.getFromLane(), each.getToLane()
-            source, target = (self._numbers[lane.getID()] for lane in ends)
-            if (keys := written.get((self.names[source], self.names[target]))) is None:
-                raise Mistake(f"a connection from {self.names[source]} has a faulty lane index")
+            ends = each.getFromLane().getID(), each.getToLane().getID()
+            source, target = (self._numbers[name] for name in ends)
+            if (keys := written.get(ends)) is None:
+                raise Mistake(f"the connection from {ends[0]} to {ends[1]} has a faulty lane index")
             following = looked_up("lane", each.getViaLaneID() or self.names[target], self._numbers)
             lanes["toward"][following] = lanes["edge"][target]
             turn = TURNS.get(each.getDirection(), STRAIGHT)
@@ -270,6 +264,10 @@ def _parsed(root: Element) -> Net:
             name = element.get("id") or element.get("from", "")
             raise Mistake(f"cannot read the {element.tag} {name}: {error!r}") from None
     return reader.getNet()
+
+
+def _lanes_joined(connection: Element) -> tuple[str, ...]:
+    return tuple(f"{connection.get(end)}_{connection.get(f'{end}Lane')}" for end in ("from", "to"))
 
 
 def _lanes_into(junction: Element) -> list[str]:

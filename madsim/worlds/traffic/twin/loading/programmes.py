@@ -11,12 +11,11 @@ import numpy as np
 from madsim.errors import ScenarioError
 from madsim.settings import Mistake
 from madsim.worlds.traffic.tables import table_of
-from madsim.worlds.traffic.twin.loading.attributes import blaming, looked_up, required
 from madsim.worlds.traffic.twin.loading.network import STATES, Network
 from madsim.worlds.traffic.twin.records import Approach, Phase
 from madsim.worlds.traffic.twin.state import Light
-from madsim.worlds.traffic.twin.support import refused
-from madsim.worlds.traffic.values import integer, milliseconds
+from madsim.worlds.traffic.twin.support import blaming, refused
+from madsim.worlds.traffic.values import integer, looked_up, milliseconds, required
 
 
 class Programmes:
@@ -42,7 +41,6 @@ class Programmes:
         for link, connection in enumerate(network.connections):
             if (light := connection.getTLSID()) in logics and connection.getTLLinkIndex() >= 0:
                 controlled[light].append(link)
-                self.links["signal"][link] = connection.getTLLinkIndex()
             elif light and light not in logics and not _is_for_trains(connection.getJunction()):
                 raise ScenarioError(f"{place}: the light {light} has no programme")
         self.names = sorted(controlled)
@@ -62,7 +60,8 @@ class Programmes:
         name, phases, first = logic.attrib["id"], logic.findall("phase"), len(self._phases)
         if (kind := logic.get("type", "static")) != "static":
             raise refused(f"{kind} lights, such as {name}", self._place)
-        signals = sorted(self.links[["signal", "source"]][links].tolist())
+        indices = [self._network.connections[link].getTLLinkIndex() for link in links]
+        signals = sorted(zip(indices, self.links["source"][links].tolist()))
         ends = {lane: self._network.shapes[lane][-2:] for _, lane in signals}
         middle = np.mean([ends[lane][1] for _, lane in signals])
         light = {"first_phase": first, "x": middle.real, "y": middle.imag}
@@ -82,6 +81,7 @@ class Programmes:
             self._phases.append(own)
             self._letters += (looked_up("state", letter, STATES) for letter in state)
             self._approaches += ({"lane": lane, "green": lane in served} for lane in ends)
+        self.links["signal"][links] = indices  # only now known to be in range
         times = list(accumulate(phase["duration"] for phase in self._phases[first:]))
         elapsed = 0 if offset == "begin" else (begin - milliseconds(offset)) % times[-1]
         index = next(index for index, time in enumerate(times) if time > elapsed)

@@ -1,4 +1,4 @@
-"""Routes as chains of steps, with what each lane is worth on the way; and SUMO's router."""
+"""Routes as chains of steps, each with how far its lanes lead; and trips routed by duarouter."""
 
 import subprocess
 import tempfile
@@ -80,12 +80,12 @@ class Routes:
         return self._lanes[network.first_lanes[network.edge_numbers[edge]]]
 
     def speed_limit(self, edge: str) -> float:
-        """The highest of an edge's lanes."""
+        """The highest limit among an edge's lanes."""
         first = self._network.first_lanes[self._network.edge_numbers[edge]]
         return float(self._network.lanes["limit"][first:][: self._lanes[first]["count"]].max())
 
     def is_open(self, edge: str, index: int, class_bit: int) -> bool:
-        """Whether an edge has such a lane for a class."""
+        """Whether an edge has a lane of this index that the class may use."""
         first = self._network.first_lanes[self._network.edge_numbers[edge]]
         exists = index < self._lanes[first]["count"]
         return exists and not self._lanes[first + index]["banned"] & class_bit
@@ -139,7 +139,7 @@ class Routes:
         return len(self._steps) - 1
 
     def _choice(self, lane: dict[str, Any], following: int, class_bit: int) -> dict[str, Any]:
-        """With the `offset` of the lane that it leads to."""
+        """The fields of a lane's `Choice`. Its `offset` is still that of the lane it leads to."""
         own = {"link": NONE, "reach": 0.0, "offset": 0, "has_priority": False}
         own["ends_network"] = lane["links"] == lane["links_end"]
         if lane["banned"] & class_bit:

@@ -37,12 +37,12 @@ CLASSES = {
 _MOST_SUBSTEPS = 1000
 _LEAST, _UNBOUNDED = 1e-3, 1e4
 _CYCLING_SPEED = 20 / 3.6
-_MANNER = {name: key.rpartition(".")[2] for name, key in PARAMETERS.items()}
+_LANE_CHANGING = {name: key.rpartition(".")[2] for name, key in PARAMETERS.items()}
 _FIXED = {"delta": "4", "laneChangeModel": "LC2013", "startupDelay": "0", "scale": "1"}
 """Attributes that are modelled only at SUMO's defaults."""
 _ATTRIBUTES = {
-    *_DEFAULTED, *_MANNER.values(), *_FIXED, "id", "vClass", "probability", "carFollowModel", "tau",
-    "sigma", "apparentDecel", "desiredMaxSpeed", "speedFactor", "impatience", "stepping",
+    *_DEFAULTED, *_LANE_CHANGING.values(), *_FIXED, "id", "vClass", "probability", "carFollowModel",
+    "tau", "sigma", "apparentDecel", "desiredMaxSpeed", "speedFactor", "impatience", "stepping",
     "collisionMinGapFactor", "emissionClass", "actionStepLength",
     # These only show, or matter only with persons or sublanes.
     "color", "guiShape", "osgFile", "imgFile", "height", "mass", "personCapacity",
@@ -55,7 +55,7 @@ _NORMAL = re.compile(r"normc?\((.*)\)")
 def vehicle_type(
     element: Element, options: Mapping[str, str], dt: float, place: object
 ) -> dict[str, Any]:
-    """`options` are SUMO's. Raises a Mistake for a value that SUMO would not take either."""
+    """The fields of a `Type`. Raises a Mistake for a value that SUMO would not take either."""
     check_element(element, _ATTRIBUTES, (), place)
     name, kind = element.get("id"), element.get("vClass", "passenger")
     model = element.get("carFollowModel", options.get("default.carfollowmodel", "Krauss"))
@@ -89,9 +89,9 @@ def vehicle_type(
     substeps = max(1, int(dt / number("stepping", 0.25, positive=True) + 0.5))
     if substeps > _MOST_SUBSTEPS:
         raise Mistake(f"stepping makes over {_MOST_SUBSTEPS} steps of a tick")
-    patient = element.get("impatience") == "off"
+    impatience = element.get("impatience", "0")
     return {
-        **{field: _finite(key, element.get(key, "1")) for field, key in _MANNER.items()},
+        **{field: _finite(key, element.get(key, "1")) for field, key in _LANE_CHANGING.items()},
         **_speed_factor(element, number("speedDev")),
         "length": number("length", positive=True),
         "width": number("width", positive=True),
@@ -108,9 +108,7 @@ def vehicle_type(
         "substeps": substeps,
         "substep": dt / substeps,
         "closing": 0.5 / math.sqrt(number("accel", positive=True) * braking),
-        "impatience": -math.inf
-        if patient
-        else _finite("impatience", element.get("impatience", "0")),
+        "impatience": -math.inf if impatience == "off" else _finite("impatience", impatience),
         "contact": contact * number("minGap"),
         "class_bit": 0 if kind == "ignoring" else CLASS_BITS[kind],
         "engine": engine_of(kind, emissions, smooth=True),
@@ -128,11 +126,14 @@ def _speed_factor(element: Element, deviation: float) -> dict[str, float]:
     written = element.get("speedFactor", "1").strip()
     values = [1, deviation, 0.2, 2]
     if found := _NORMAL.fullmatch(written):
-        values = [*map(real, found[1].split(",")), _LEAST, 100][:4]
+        values = list(map(real, found[1].split(",")))
+        if not 2 <= len(values) <= 4:
+            raise Mistake(f"speedFactor cannot be {written}")
+        values += [_LEAST, 100][len(values) - 2 :]  # the bounds that it leaves out
         values[1] = deviation if "speedDev" in element.attrib else values[1]
     else:
         values[0] = real(written)
         values[2:] = min(values[2], values[0]), max(values[3], values[0])
-    if len(values) < 4 or not (0 < values[0] < 100 and 0 <= values[1] < 100 and values[3] > 0):
+    if not (0 < values[0] < 100 and 0 <= values[1] < 100 and values[3] > 0):
         raise Mistake(f"speedFactor cannot be {written}")
     return dict(zip(("factor", "factor_deviation", "least_factor", "most_factor"), values))
