@@ -9,8 +9,10 @@ import numpy as np
 from madsim.arrays import Array, Floats
 from madsim.behaviour import GroupBehaviour, batched, columns
 from madsim.specs.kinds import AgentKind
+from madsim.worlds.soccer.skills.foresight import PATIENCE
+from madsim.worlds.soccer.skills.positions import KEEPERS_DEPTH
 from madsim_agents.scripted.settings import positive
-from madsim_agents.scripted.soccer.moves import (
+from madsim_agents.scripted.soccer.roles import (
     ATTACKER,
     DEFENDER,
     EXPERT_KEEPER,
@@ -48,7 +50,7 @@ class Attacker(_Scripted):
 
     patience: Annotated[
         float, positive("Near the goal, it keeps the ball rather than take a lower chance.")
-    ] = 0.95
+    ] = PATIENCE
 
     def act(self, agents: Any) -> dict[str, Array]:
         others = columns(agents, "teammates", "opponents")
@@ -77,7 +79,7 @@ class NaiveKeeper(_Scripted):
 class ExpertKeeper(_Scripted):
     """Narrows the angle, dives at shots, and comes out for a ball that it can reach first."""
 
-    depth: Annotated[float, positive("How far out of the goal it stands, m.")] = 4.5
+    depth: Annotated[float, positive("How far out of the goal it stands, m.")] = KEEPERS_DEPTH
 
     def act(self, agents: Any) -> dict[str, Array]:
         vectors = _UNREAD, _UNREAD, *columns(agents, "opponents")

@@ -9,8 +9,8 @@ import numpy as np
 
 from madsim.arrays import Array, Floats, Ints, kernel
 from madsim.worlds.soccer import rules as r
-from madsim_agents.scripted.soccer import moves
-from madsim_agents.scripted.soccer.moves import carry_out, meeting
+from madsim.worlds.soccer.skills import moves
+from madsim.worlds.soccer.skills.moves import carry_out, meeting
 
 Move = dict[str, Array]
 
@@ -76,8 +76,8 @@ def dribble(me: Any, target: Any = GOAL, speed: Any = 12.0) -> Move:
 
 def pass_to(me: Any, target: Any) -> Move:
     """Kick so that the ball still rolls at a runner's speed when it gets there."""
-    lost = np.abs(_point(target) - ball(me)) * (1 - r.BALL_DECAY)
-    return kick_to(me, target, (1.1 + lost) / r.CYCLE_SECONDS)
+    pace = moves.pass_pace(np.abs(_point(target) - ball(me)))
+    return kick_to(me, target, pace / r.CYCLE_SECONDS)
 
 
 def shoot(me: Any) -> Move:

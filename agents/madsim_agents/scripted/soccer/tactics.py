@@ -3,25 +3,20 @@
 import math
 from typing import Any
 
-from madsim.arrays import Floats, Ints, clipped, kernel
+from madsim.arrays import Floats, Ints, kernel
 from madsim.worlds.soccer import rules as r
-from madsim_agents.scripted.soccer.foresight import best_kick, nearest_squared
-from madsim_agents.scripted.soccer.moves import (
-    ATTACKER,
-    DEFENDER,
+from madsim.worlds.soccer.skills import positions
+from madsim.worlds.soccer.skills.foresight import ANY_KICK, best_kick, nearest_squared
+from madsim.worlds.soccer.skills.moves import (
     GOAL,
-    NAIVE_KEEPER,
-    NUMBERS,
-    Order,
     PlayerSignals,
     carry_out,
     meeting,
     player_at,
     point_of,
     size,
-    times,
-    unit,
 )
+from madsim_agents.scripted.soccer.roles import ATTACKER, DEFENDER, NAIVE_KEEPER, NUMBERS
 
 _KICKABLE, _KEEPER, _SERIAL = map(NUMBERS.index, ("kickable", "keeper", "serial"))
 
@@ -46,44 +41,6 @@ def _soonest(me: PlayerSignals, players: Floats, row: int) -> float:
     return cycles
 
 
-@kernel()
-def _support(me: PlayerSignals, serial: float) -> complex:
-    """A place ahead of the ball, on one's own side of it."""
-    side = (1 if me.position.imag > me.ball.imag else -1) * (9 + 3 * (int(serial) & 1))
-    return complex(min(me.ball.real + 8, 44), clipped(0.6 * me.ball.imag + side, -20.0, 20.0))
-
-
-@kernel()
-def _guard(me: PlayerSignals, depth: float) -> Order:
-    """Get in the way of a shot, or else stand ready for one."""
-    ball, velocity = me.ball, me.ball_velocity
-    if velocity.real > 14 * r.CYCLE_SECONDS and ball.real > 25:
-        at_the_line = ball.imag + velocity.imag * (r.PITCH_LENGTH - ball.real) / velocity.real
-        if abs(at_the_line) < 9:
-            way = unit(velocity)
-            along = ((me.position - ball) * way.conjugate()).real
-            return r.DASH, ball + times(way, max(along, 0.0)), 0.0
-    # Side on, and on the line that halves the goal as the ball sees it.
-    near, far = size(GOAL - 7j - ball), size(GOAL + 7j - ball)
-    foot = complex(r.PITCH_LENGTH, 7 * (near - far) / (near + far))
-    out = unit(ball - foot)
-    post = foot + times(out, min(depth, size(ball - foot)))
-    if size(post - me.position) < 0.6 and abs((me.facing * out.conjugate()).real) > 0.35:
-        return r.TURN, me.position + 1j * out, 0.0
-    return r.DASH, post, 0.0
-
-
-@kernel()
-def _cover(me: PlayerSignals, foes: Floats, row: int) -> complex:
-    """A place between the goal and the nearest opponent who is not at the ball."""
-    mark, least = point_of(foes, row, 0), math.inf
-    for j in range(foes.shape[1] // 4):
-        foe = point_of(foes, row, j)
-        if size(foe - me.ball) >= 3 and size(foe - me.position) < least:
-            mark, least = foe, size(foe - me.position)
-    return times(mark, 0.65) + times(me.ball, 0.15) + 0.2 * GOAL
-
-
 @kernel(
     f"void(i8, i8[::1], i8[::1], f8[:, ::1], f8[::1], UniTuple(f8[::1], {len(NUMBERS)}),"
     " f8[:, :], f8[:, :], f8[:, :])",
@@ -105,29 +62,28 @@ def decide(
         order = r.DASH, place, 0.0
         if role == ATTACKER:
             if kickable:
-                order = best_kick(me, mates, foes, row, setting[row])
+                order = best_kick(me, mates, foes, row, setting[row], ANY_KICK, order)
             elif not is_first:
-                order = r.DASH, _support(me, numbers[_SERIAL][row]), 0.0
+                order = r.DASH, positions.support(me, numbers[_SERIAL][row]), 0.0
         elif keeps_goal:
             if me.ball_distance <= r.CATCHABLE:
                 order = r.CATCH, me.ball, 0.0
             elif role == NAIVE_KEEPER:
-                order = r.DASH, complex(51.5, clipped(me.ball.imag, -5.0, 5.0)), 0.0
+                order = r.DASH, positions.goal_line(me), 0.0
             elif cycles >= theirs or size(GOAL - place) >= 20 or place.real >= r.PITCH_LENGTH:
-                order = _guard(me, setting[row])
-        elif kickable:  # two cycles at the ball capture it, so hold it still
-            order = r.KICK, me.position, r.CYCLE_SECONDS
+                order = positions.guard(me, setting[row])
+        elif kickable:
+            order = positions.hold(me)
         elif (
             masks[row, r.TACKLE] > 0
             and me.ball_distance < 1.5
             and nearest_squared(me.ball, foes, row) < 1.2**2
         ):
-            order = r.TACKLE, me.ball + complex(-3, 9 if me.ball.imag > 0 else -9), 0.0
+            order = positions.clear(me)
         elif not is_first:
-            order = r.DASH, _cover(me, foes, row), 0.0
+            order = r.DASH, positions.cover(me, foes, row), 0.0
         elif cycles > theirs + 1:
-            ahead = times(unit(GOAL - me.ball), min(0.4 * me.ball_distance, 6))
-            order = r.DASH, me.ball + ahead, 0.0
+            order = r.DASH, positions.block(me), 0.0
         carry_out(me, order, kinds, parameters, row)
 
 

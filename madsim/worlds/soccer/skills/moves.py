@@ -1,4 +1,4 @@
-"""What one player can do, for the kernels behind both `skills` and the scripted players.
+"""What one player can do, and the low-level action that does it.
 
 Points and velocities are complex numbers, x + iy, in metres and metres a cycle.
 """
@@ -20,10 +20,6 @@ _REACHED = 0.8 + np.maximum(_CYCLES - 1.5, 0.5 * _CYCLES)
 
 SIGNALS = "x", "y", "vx", "vy", "heading", "ball_x", "ball_y", "ball_vx", "ball_vy", "ball_distance"
 """What a `PlayerSignals` is made of."""
-NUMBERS = *SIGNALS, "kickable", "keeper", "serial"
-"""The single numbers that the scripted players read."""
-ATTACKER, NAIVE_KEEPER, EXPERT_KEEPER, DEFENDER = range(4)
-"""The roles that `tactics.decide` plays."""
 
 Order = tuple[int, complex, float]
 """A kind of action, its target and, for a kick, the ball's pace. A dash may begin with a turn."""
@@ -91,6 +87,12 @@ def meeting(me: PlayerSignals, start: complex) -> tuple[float, complex]:
         if squared(place - start) <= _REACHED[cycle] ** 2:
             return float(cycle), place
     return last + size(place - start) - _REACHED[0], place
+
+
+@kernel()
+def pass_pace(distance: Any) -> Any:
+    """The pace from which the ball still rolls at a runner's after this `distance`."""
+    return 1.1 + distance * (1 - r.BALL_DECAY)
 
 
 @kernel()

@@ -9,7 +9,7 @@ import numpy as np
 
 from madsim.arrays import Floats, kernel
 from madsim.worlds.soccer import rules as r
-from madsim_agents.scripted.soccer.moves import (
+from madsim.worlds.soccer.skills.moves import (
     GOAL,
     ROLLED,
     Order,
@@ -22,6 +22,12 @@ from madsim_agents.scripted.soccer.moves import (
     unit,
     velocity_after_kick,
 )
+
+SHOT, DRIBBLE, PASS = 1, 2, 4
+"""Flags for what a kick turns out to be: nobody of the team reaches it, the kicker, or a mate."""
+ANY_KICK = SHOT | DRIBBLE | PASS
+PATIENCE = 0.95
+"""The usual worth of the ball at the goal's mouth, where a goal is worth 1."""
 
 _CORNERS = GOAL + 1j * np.linspace(-6.4, 6.4, 11)
 _COMPASS = np.exp(2j * np.pi * np.arange(24) / 24)
@@ -58,34 +64,40 @@ def nearest_squared(point: complex, players: Floats, row: int) -> float:
 
 
 @kernel()
-def _outcome(me: PlayerSignals, velocity: complex, mates: Floats, row: int) -> tuple[int, bool]:
-    """The index at which the ball goes out or the team reaches it, and whether the team does."""
+def _outcome(me: PlayerSignals, velocity: complex, mates: Floats, row: int) -> tuple[int, int]:
+    """The index at which the ball goes out or the team reaches it, and the kick's flag."""
     for k in range(_NEVER):
         place = me.ball + times(velocity, _ROLLED[k])
         if (abs(place.real - 26.5) > 26) | (abs(place.imag) > 33):
-            return k, False
+            return k, SHOT
         way = (place - me.resting_place) * me.facing.conjugate()
         turns = (abs(way.imag) > 0.7) | (way.real < -0.7)
         mine = squared(way) <= (_AFTER_A_TURN[k] if turns else _STRAIGHT_ON[k])
         if mine | (nearest_squared(place, mates, row) <= _MATES_REACH[k]):
-            return k, True
-    return _NEVER, False
+            return k, DRIBBLE if mine else PASS
+    return _NEVER, SHOT
 
 
 @kernel()
-def best_kick(me: PlayerSignals, mates: Floats, foes: Floats, row: int, patience: float) -> Order:
-    """`patience` is the worth of the ball at the goal's mouth."""
-    force, best, order = kick_force(me), -math.inf, (r.KICK, GOAL, r.BALL_SPEED)
-    for kick in range(len(_CORNERS) + len(_PACES) * len(_COMPASS)):
+def best_kick(
+    me: PlayerSignals, mates: Floats, foes: Floats, row: int, patience: float, wanted: int,
+    order: Order,
+) -> Order:  # fmt: skip
+    """The best kick with one of the `wanted` flags, or else `order`. See `PATIENCE`."""
+    # With a free choice even the least bad kick will do, but one of a given sort must have a worth.
+    force, best = kick_force(me), -math.inf if wanted == ANY_KICK else 0.0
+    for kick in range(len(_CORNERS) + (wanted != SHOT) * len(_PACES) * len(_COMPASS)):
         if kick < len(_CORNERS):
             aim, pace = unit(_CORNERS[kick] - me.ball), r.BALL_SPEED
         else:
             ring, way = divmod(kick - len(_CORNERS), len(_COMPASS))
             aim, pace = _COMPASS[way], _PACES[ring]
         velocity = velocity_after_kick(me, force, aim, pace)
-        end, is_kept = _outcome(me, velocity, mates, row)
+        end, outcome = _outcome(me, velocity, mates, row)
+        if not outcome & wanted:
+            continue
 
-        worth = 0.0
+        worth, is_kept = 0.0, outcome != SHOT
         if is_kept:
             place = me.ball + times(velocity, _ROLLED[end])
             worth = patience - 0.008 * size(GOAL - 4 - place) - 0.002 * end
