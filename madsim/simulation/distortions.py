@@ -56,10 +56,10 @@ class Distortions:
             for other in set(commands.actions[name].excludes).difference(self.actions):
                 given = ~np.isnan(commands.values[:, commands.columns[other].start])
                 for row in np.flatnonzero(given & (deviations > 0)).tolist():
-                    problem = (
-                        f"{other} is given, but action_noise has only {name}; add {other} to it"
-                    )
-                    raise commands.error(row, problem)
+                    problem = f"{other} is given, but action_noise has only {name}"
+                    if commands.actions[other].discrete:
+                        raise commands.error(row, f"{problem}, and a choice takes no noise")
+                    raise commands.error(row, f"{problem}; add {other} to it")
             columns, action = commands.columns[name], commands.actions[name]
             self._add_noise(commands.values, f"action {name}", columns, deviations, action)
         if self.delay:

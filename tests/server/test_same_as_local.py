@@ -78,6 +78,7 @@ NOISY = {
             marks=needs_torcs,
         ),
         ("soccer-2v2", {"overrides": {"history": 1}}),
+        ("soccer-2v1", {"overrides": {"groups.offense.act": ["skill"]}}),
         ("soccer-2v1", {"control": "all", "fixed": True, "flat": True}),
     ],
 )

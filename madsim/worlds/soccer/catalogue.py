@@ -1,23 +1,30 @@
 """The soccer world's signals, actions and metrics."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 from madsim.quantities import Action, Entities, Metric, Signal, columns_of, flag
 from madsim.worlds.frame import COMMON_SIGNALS
+from madsim.worlds.soccer import rules as r
 
 OFFENSE, DEFENSE = "offense", "defense"
 KINDS = {
     OFFENSE: ("attacker", "A player of the group offense."),
     DEFENSE: ("defender", "A player of the group defense, which can also catch."),
 }
-OPTIONS = {OFFENSE: 4, DEFENSE: 5}
-"""Of the action `kind`: only the defence can catch."""
 
 OWN, MATES, FOES = "own", "teammates", "opponents"
 LOW_LEVEL = (OWN, 58), (MATES, 8), (FOES, 8), (MATES, 1), (FOES, 1), (OWN, 1)
 """The vector's parts in order: whom each describes, and its numbers for each such player."""
 HIGH_LEVEL = (OWN, 10), (MATES, 1), (MATES, 1), (MATES, 1), (MATES, 3), (FOES, 3), (OWN, 2)
+
+
+def _options(side: str, attackers: int) -> dict[str, int]:
+    """How many each choice has. Only the defence can catch."""
+    if side == OFFENSE:
+        return {"kind": r.KICK + 1, "skill": r.PASS_TO + attackers - 1}
+    return {"kind": r.CATCH + 1, "skill": r.MARK + attackers}
 
 
 @lru_cache(maxsize=64)
@@ -52,7 +59,7 @@ def side_signals(side: str, attackers: int, defenders: int) -> dict[str, Signal]
         low, high = bounds or (-math.inf, math.inf)
         return Signal("", description, low, high, size=size, entities=entities)
 
-    shirts = max(11, attackers + 1, defenders)
+    shirts, options = max(11, attackers + 1, defenders), _options(side, attackers)
     return {
         "x": Signal("m", "Toward the goal, which is at 52.5."),
         "y": Signal("m", "Across the pitch, from −34 to 34."),
@@ -88,7 +95,7 @@ def side_signals(side: str, attackers: int, defenders: int) -> dict[str, Signal]
             "1 for each kind of action that can have an effect.",
             0,
             1,
-            size=OPTIONS[side],
+            size=options["kind"],
         ),
         "low_level": vector(
             LOW_LEVEL, "HFO's low-level features; for defenders, corrected.", -1, 1
@@ -104,19 +111,23 @@ def side_signals(side: str, attackers: int, defenders: int) -> dict[str, Signal]
         "opponents": vector(
             ((FOES, 4),), "x, y, vx and vy of each opponent, by serial, in m and m/s."
         ),
+        "skill_mask": Signal(
+            "", "1 for each skill that can have an effect.", 0, 1, size=options["skill"]
+        ),
     }
 
 
 COLUMN = {name: span.start for name, span in columns_of(COMMON_SIGNALS | signals(1, 0)).items()}
 """True up to `low_level`."""
 
-ACTIONS = {
+_ACTIONS = {
     "kind": Action(
         "",
         "0 dash, 1 turn, 2 tackle, 3 kick and, in the defence, 4 catch.",
         0,
         4,
         discrete=True,
+        excludes=("skill",),
         needs=("parameters",),
         mask="action_mask",
     ),
@@ -126,11 +137,29 @@ ACTIONS = {
         -1,
         1,
         size=6,
+        excludes=("skill",),
         needs=("kind",),
         read_by=(0, 0, 1, 2, 3, 3),
         forward=(0,),
     ),
+    "skill": Action(
+        "",
+        "0 stand, 1 move, 2 intercept. Offense: 3 dribble, 4 shoot, from 5 pass to a team-mate."
+        " Defence: 3 tackle, 4 catch, 5 reduce the angle, 6 defend the goal, from 7 mark an"
+        " opponent. Players are nearest first.",
+        0,
+        r.MARK,
+        discrete=True,
+        excludes=("kind", "parameters"),
+        mask="skill_mask",
+    ),
 }
+
+
+def side_actions(side: str, attackers: int) -> dict[str, Action]:
+    """The defence's choices have more options, so its actions are also the frame's."""
+    options = _options(side, attackers)
+    return _ACTIONS | {name: replace(_ACTIONS[name], high=options[name] - 1) for name in options}
 
 
 def _rate(description: str, status: int) -> Metric:

@@ -1,8 +1,11 @@
 """The server's cycle, for many matches at once."""
 
+import math
+
 import numpy as np
 
 from madsim.arrays import Floats, Ints, kernel
+from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.actions import apply_actions
 from madsim.worlds.soccer.batches import BODIES, MATCHES, PADDING, batch_at
 from madsim.worlds.soccer.physics import collide_all, move, recover
@@ -34,3 +37,12 @@ def advance(
             judge(bodies, matches, batch, attackers)
             recover(bodies, batch)
         report(bodies, matches, batch, rows, attackers, table, outcomes, scratch, fresh)
+
+
+@kernel("b1(f8[:, ::1])", allocates=False)
+def any_skill(commands: Floats) -> bool:
+    """Whether anybody gives the action `skill`, whose own kernels are loaded only then."""
+    given = False
+    for row in range(commands.shape[1]):
+        given |= not math.isnan(commands[r.SKILL, row])
+    return given

@@ -10,11 +10,14 @@ With `turned` that fault is kept; without it, a defender sees the pitch as an at
 import numpy as np
 
 from madsim.arrays import Floats, Ints, clipped, kernel
+from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.batches import BODIES, PADDING
+from madsim.worlds.soccer.maths import squared_distance
 
 BATCH = 128
 """The most copies whose features are worked out together."""
 SIGNATURE = f"void({BODIES}, i8[::1], i8, f8[:, :], i8[::1], f4[:, ::1], i8[::1], i8, b1)"
+_HIDDEN = 1e300
 
 
 @kernel()
@@ -41,6 +44,18 @@ def player_at(bodies: Floats, first_rows: Ints, rows: Ints, start: int) -> tuple
         end += 1
     batch = range(np.uint64(first - first_rows[i]), np.uint64(rows[end - 1] + 1 - first_rows[i]))
     return i, batch, end - start
+
+
+@kernel()
+def is_shown(bodies: Floats, copy: int, j: int, s: float) -> bool:
+    """Whether `low_level` shows player j. `s` is -1 on the turned pitch, and otherwise 1."""
+    return bool(s * bodies[copy, j, r.X] > 0)
+
+
+@kernel()
+def order_key(bodies: Floats, copy: int, i: int, j: int, s: float) -> float:
+    """Player i's `low_level` lists the others of each side by this, and then by serial."""
+    return squared_distance(bodies, copy, i, j) if is_shown(bodies, copy, j, s) else _HIDDEN
 
 
 @kernel()

@@ -8,7 +8,16 @@ import numpy as np
 from madsim.arrays import Array, Floats, Ints, clipped, kernel
 from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer.batches import PADDING
-from madsim.worlds.soccer.features import BATCH, SIGNATURE, player_at, scaled, side_of, sign
+from madsim.worlds.soccer.features import (
+    BATCH,
+    SIGNATURE,
+    is_shown,
+    order_key,
+    player_at,
+    scaled,
+    side_of,
+    sign,
+)
 from madsim.worlds.soccer.intrinsics import copy_eight, prefetch
 from madsim.worlds.soccer.maths import squared_distance, unit
 
@@ -27,7 +36,6 @@ _SHIRT, _KEY, _RANK, _BLOCK = range(8, 12)
 _AHEAD = 16
 """A slot's observations lie apart, where the processor does not expect them. So they are
 prefetched, this many rows ahead."""
-_HIDDEN = 1e300
 
 
 @kernel()
@@ -117,12 +125,12 @@ def low_level(
                 other_x, other_y, other_fx, other_fy = _pose(bodies, copy, j, s)
                 sin, cos, nearness = _mark(other_x - x, other_y - y, fx, fy)
                 ux, uy, speed = unit(s * bodies[copy, j, r.VX], s * bodies[copy, j, r.VY])
-                shown = other_x > 0  # HFO hides the others, and those after them move up
+                shown = is_shown(bodies, copy, j, s)
                 seen = sin, cos, nearness, other_fy, other_fx, scaled(speed, 0.0, 0.75), uy, ux
                 for k in range(8):
                     g[k, n] = seen[k] if shown else 0.0
                 g[_SHIRT, n] = bodies[copy, j, r.NUMBER] * 0.01 if shown else -1.0
-                g[_KEY, n] = squared_distance(bodies, copy, i, j) if shown else _HIDDEN
+                g[_KEY, n] = order_key(bodies, copy, i, j, s)
                 g[_RANK, n] = 0 if is_mate else own_end - own - 1
             if not is_mate:
                 for n, copy in enumerate(batch):

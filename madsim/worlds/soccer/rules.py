@@ -26,6 +26,13 @@ DEFENDERS_SHIRTS = [1, 2, 3, 4, 5, 6, 7, 8, 11, 9, 10, *range(12, 100)]
 DASH, TURN, TACKLE, KICK, CATCH = range(5)
 DASH_POWER, DASH_ANGLE, TURN_ANGLE, TACKLE_ANGLE, KICK_POWER, KICK_ANGLE = range(6)
 """An action's parameters."""
+SKILL = 7
+"""The column of the frame's commands that follows `kind` and the six parameters."""
+
+# The options of `skill`. Each side's last is the first of a run, with one for each player.
+STAND, MOVE, INTERCEPT = range(3)
+DRIBBLE, SHOOT, PASS_TO = range(3, 6)
+TACKLE_BALL, CATCH_BALL, REDUCE_ANGLE, DEFEND_GOAL, MARK = range(3, 8)
 
 IN_GAME, GOAL, CAPTURED, OUT_OF_BOUNDS, OUT_OF_TIME = range(5)
 NOBODY = -1

@@ -1,7 +1,6 @@
 """The soccer world's settings."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -85,7 +84,7 @@ class Soccer(WorldSpec):
         return dict(catalogue.signals(*self.sides))
 
     def actions(self) -> dict[str, Action]:
-        return catalogue.ACTIONS
+        return catalogue.side_actions(DEFENSE, self.sides[0])
 
     def metrics(self) -> dict[str, Metric]:
         return catalogue.METRICS
@@ -94,7 +93,7 @@ class Soccer(WorldSpec):
         return [
             self.whole_kind(*named).extended(
                 catalogue.side_signals(side, *self.sides),
-                {"kind": replace(catalogue.ACTIONS["kind"], high=catalogue.OPTIONS[side] - 1)},
+                catalogue.side_actions(side, self.sides[0]),
             )
             for side, named in catalogue.KINDS.items()
         ]

@@ -1,13 +1,13 @@
 """Any number of matches as one world."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from madsim.arrays import Array, Ints, counting
+from madsim.arrays import Array, Floats, Ints, counting
 from madsim.worlds.frame import ALIVE, LEFT, Frame
 from madsim.worlds.interface import Setup, World
 from madsim.worlds.scene import Scene
@@ -15,12 +15,13 @@ from madsim.worlds.soccer import rules as r
 from madsim.worlds.soccer import scenery, states
 from madsim.worlds.soccer.batches import PADDING, copy_columns, is_scattered, pack
 from madsim.worlds.soccer.catalogue import DEFENSE, OFFENSE
-from madsim.worlds.soccer.engine import KICK_OFF, PLAY, REPORT, advance
+from madsim.worlds.soccer.engine import KICK_OFF, PLAY, REPORT, advance, any_skill
 from madsim.worlds.soccer.referee import place
 from madsim.worlds.soccer.reports import COLUMNS, report_players
 
 _FEATURES = "low_level", "high_level", "hfo_low_level", "hfo_high_level"
 _PLAYERS = "teammates", "opponents"
+_SKILL_MASK = "skill_mask"
 _TO_THE_FRAME = np.empty((0, 0), np.float32), np.empty(0, np.int64)
 
 
@@ -32,6 +33,12 @@ def _feature_kernel(signal: str) -> tuple[Any, bool]:
     """
     name = signal.removeprefix("hfo_")
     return getattr(import_module(f"{__package__}.{name}"), name), name != signal
+
+
+@cache
+def _skill_kernel(module: str, name: str) -> Any:
+    """Likewise imported at its first use."""
+    return getattr(import_module(f"{__package__}.skills.{module}"), name)
 
 
 class SoccerWorld(World):
@@ -55,8 +62,9 @@ class SoccerWorld(World):
         copies = frame.copies + PADDING
         self.bodies = np.zeros((copies, len(seats) + 1, r.BODY_FIELDS), order="F")
         self.matches = np.zeros((copies, r.MATCH_FIELDS), np.int64, order="F")
-        tables = frame.command_table, frame.table, frame.status
-        self._state = self.bodies, self.matches, self.rows, attackers, *tables
+        self._state = self.bodies, self.matches, self.rows, attackers
+        self._commands = frame.command_table
+        """[column, row]: this cycle's low-level actions, as `_translate_skills` has left them."""
         self._fields = self.bodies.T.reshape(-1, copies), self.matches.T.view(np.float64)
         """The same memory as [field, copy], in the form that `pack` takes."""
         self._players = self.bodies, self.rows, attackers
@@ -76,7 +84,9 @@ class SoccerWorld(World):
         self._advance(copies, KICK_OFF, True)
 
     def step(self, recycle: bool) -> None:
-        self._advance(self.frame.active.nonzero()[0], PLAY, False)
+        copies = self.frame.active.nonzero()[0]
+        self._translate_skills(copies)
+        self._advance(copies, PLAY, False)
 
     def remove(self, rows: Ints) -> None:
         """The player stays in its place until the next cycle, for this step's observations."""
@@ -87,7 +97,7 @@ class SoccerWorld(World):
         self.bodies[copies, players, r.GONE] = r.LEAVING
 
     def watch(self, signal: str) -> None:
-        if signal in _FEATURES or signal in _PLAYERS:
+        if signal in (*_FEATURES, *_PLAYERS, _SKILL_MASK):
             self._vectors[signal] = self.frame.columns[signal].start
             self._write_vectors(counting(self.frame.copies))
 
@@ -111,11 +121,23 @@ class SoccerWorld(World):
         states.restore(self.bodies[copy], self.matches[copy], self.attackers, state)
         self._advance(np.array([copy]), REPORT, True)
 
+    @cached_property
+    def _translated(self) -> Floats:
+        """A table of its own, since recordings and messages tell of the frame's as it was given."""
+        return np.full_like(self.frame.command_table[: r.SKILL], np.nan)
+
+    def _translate_skills(self, copies: Ints) -> None:
+        self._commands = given = self.frame.command_table
+        if any_skill(given):
+            self._commands, translate = self._translated, _skill_kernel("translation", "translate")
+            translate(*self._players, self.frame.table, copies, given, self._commands)
+
     def _advance(self, copies: Ints, cycles: int, fresh: bool) -> None:
-        if len(copies) < self.frame.copies and is_scattered(copies):
+        frame = self.frame
+        if len(copies) < frame.copies and is_scattered(copies):
             self._advance_packed(copies, cycles, fresh)
         else:
-            advance(*self._state, copies, cycles, fresh)
+            advance(*self._state, self._commands, frame.table, frame.status, copies, cycles, fresh)
         if self._vectors:
             self._write_vectors(copies)
 
@@ -123,7 +145,7 @@ class SoccerWorld(World):
         frame, size, rows = self.frame, len(copies), self._rows_of(copies)
         homes = (self._fields[0], copies), (self._fields[1], copies), (frame.table[:COLUMNS], rows)
         bodies, matches, table = parts = [pack(*home) for home in homes]
-        commands, status = pack(frame.command_table, rows), np.empty(size, np.int64)
+        commands, status = pack(self._commands, rows), np.empty(size, np.int64)
         bodies = bodies.reshape(*self.bodies.T.shape[:2], -1)
         state = bodies.T, matches.view(np.int64).T, size * counting(len(self.rows)), self.attackers
         advance(*state, commands, table, status, counting(size), cycles, fresh)
@@ -137,6 +159,9 @@ class SoccerWorld(World):
     def _write_vectors(self, copies: Ints) -> None:
         frame = self.frame
         for signal, column in self._vectors.items():
+            if signal == _SKILL_MASK:
+                _skill_kernel("masks", "write_masks")(*self._players, frame.table, copies, column)
+                continue
             if signal in _PLAYERS:  # one long batch is quicker, and leaves idle copies the same
                 some = counting(frame.copies) if 4 * len(copies) > frame.copies else copies
                 report_players(*self._players, frame.table, column, some, signal == "opponents")

@@ -31,6 +31,14 @@ def action(kind, power=1.0, degrees=0.0):
     return {"kind": kind, "parameters": [power, *[degrees / 180] * 3, power, degrees / 180]}
 
 
+def placed(env, ball, *players):
+    state = {
+        "ball": dict(zip(["x", "y", "vx", "vy"], ball)),
+        "players": [dict(zip(["x", "y", "body"], player)) for player in players],
+    }
+    return env.reset(seed=0, options={"state": state})
+
+
 def match(offense=1, defense=0, observe="low_level", **world):
     groups = {
         "offense": {"count": offense, "observe": observe},

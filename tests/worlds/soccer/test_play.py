@@ -10,17 +10,9 @@ from hypothesis import strategies as st
 
 import madsim
 from madsim_agents.scripted.soccer import skills
-from pitch import CATCH, DASH, KICK, TACKLE, TURN, WORLDS, action, match
+from pitch import CATCH, DASH, KICK, TACKLE, TURN, WORLDS, action, match, placed
 
 UNIT = np.hypot(52.5, 68) / 2
-
-
-def placed(env, ball, *players):
-    state = {
-        "ball": dict(zip(["x", "y", "vx", "vy"], ball)),
-        "players": [dict(zip(["x", "y", "body"], player)) for player in players],
-    }
-    return env.reset(seed=0, options={"state": state})
 
 
 def figures(scenario, episodes, world="soccer", **seats):
@@ -185,6 +177,7 @@ def test_a_second_start_compiles_nothing(cli):
     log = cli("run", "soccer-2v1", env=os.environ | {"NUMBA_DEBUG_CACHE": "1"})
     assert "data loaded" in log.stdout + log.stderr
     assert "data saved" not in log.stdout + log.stderr
+    assert "soccer/skills/" not in log.stdout + log.stderr  # nobody uses `skill`
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,9 @@ def started(*setups):
 def play(world, cycles):
     rng, commands = np.random.default_rng(0), world.frame.commands
     for _ in range(cycles):
-        commands[:] = rng.uniform(-1, 1, commands.shape)
+        commands[:, 1:7] = rng.uniform(-1, 1, (len(commands), 6))
         commands[:, 0] = rng.choice([0, 0, 1, 3, 4], len(commands))
+        commands[::3, :7], commands[::3, 7] = np.nan, rng.integers(0, 7, len(commands[::3]))
         world.step(True)
     return world.frame.values.copy()
 

@@ -62,6 +62,7 @@ class HfoWorld(SoccerWorld):
         for name, row, helios in zip(self.names, self.rows, self.helios):
             if helios != (self.frame.drivers[row] != NO_DRIVER and self._is_idle(row)):
                 raise UsageError(f"{name}: Helios cannot take or leave a seat in mid-episode")
+        self._translate_skills(counting(1))
         self._follow(self.server.step([self._action(i) for i in self.agents]), fresh=False)
 
     def remove(self, rows: Ints) -> None:
@@ -106,11 +107,11 @@ class HfoWorld(SoccerWorld):
         return Terms(str(spec.folder()), arguments, agents, int(high and not low))
 
     def _is_idle(self, row: int) -> bool:
-        return math.isnan(self.frame.commands[row, 0])
+        return all(math.isnan(self.frame.commands[row, column]) for column in (0, r.SKILL))
 
     def _action(self, player: int) -> list[float]:
         """HFO's id of the action, and its parameters."""
-        kind, *given = self.frame.commands[self.rows[player]].tolist()
+        kind, *given = self._commands[: r.SKILL, self.rows[player]].tolist()
         body = self.bodies[0, player]
         if kind == r.CATCH and body[r.KEEPER]:
             if not body[r.TACKLE_CYCLES] and not body[r.CATCH_BAN]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from madsim.arrays import Floats, Ints, clipped, kernel
+from madsim.arrays import Array, Floats, clipped, kernel
 from madsim.worlds.soccer import rules as r
 
 GOAL = complex(r.PITCH_LENGTH, 0)
@@ -121,7 +121,7 @@ def velocity_after_kick(me: PlayerSignals, force: float, aim: complex, pace: flo
 
 
 @kernel()
-def carry_out(me: PlayerSignals, order: Order, kinds: Ints, parameters: Floats, row: int) -> None:
+def carry_out(me: PlayerSignals, order: Order, kinds: Array, parameters: Floats, row: int) -> None:
     """Write the action for an order into a row whose parameters are all 0."""
     kind, target, pace = order
     if kind == r.DASH:
