@@ -17,6 +17,7 @@ PARTS = {
     "step_loop": "ring compile",
     "server": "step soak",
     "soccer": "hfo vmas released drawn runs cores memory",
+    "soccer_skills": "speed",
     "racing": "speed resets",
     "recording": "overhead memory page",
     "studies": "jobs cells",

@@ -1,6 +1,7 @@
 """Whole episodes: rewards, masks, copies, and what the shipped players achieve."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -177,7 +178,7 @@ def test_a_second_start_compiles_nothing(cli):
     log = cli("run", "soccer-2v1", env=os.environ | {"NUMBA_DEBUG_CACHE": "1"})
     assert "data loaded" in log.stdout + log.stderr
     assert "data saved" not in log.stdout + log.stderr
-    assert "soccer/skills/" not in log.stdout + log.stderr  # nobody uses `skill`
+    assert not re.search("translate|write_masks", log.stdout + log.stderr)  # `skill` is unused
 
 
 @pytest.mark.parametrize(

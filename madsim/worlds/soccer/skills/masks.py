@@ -12,7 +12,7 @@ _KINDS = COLUMN["action_mask"]
 
 
 @kernel()
-def allows(table: Floats, row: int, attacks: bool, skill: int) -> bool:
+def allows(table: Floats, row: int | np.uint64, attacks: bool, skill: int) -> bool:
     """A pass or a mark also needs its player to be shown."""
     if skill == r.STAND:
         return True
