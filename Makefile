@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 OUT := runs/ring-smoothing-$(shell date +%Y%m%d-%H%M%S)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 
 .PHONY: run setup test lint bench pictures lock
 
@@ -40,25 +40,26 @@ lock:
 	$(BIN)/python -m pip freeze --exclude-editable | grep -viE '^(nvidia|cuda|triton)' \
 		| sed 's/+cpu//' > requirements.lock
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 
-.venv/core: pyproject.toml requirements.lock | $(BIN)/python
+.venv/core: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/dev: pyproject.toml requirements.lock | $(BIN)/python
+.venv/dev: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/core
 
 # BenchMARL pins an older TorchRL than the tests', so it gets an environment of its own.
-.venv/benchmarl: | $(BIN)/python
+.venv/benchmarl: | $(BIN)/uv
 	$(PYTHON) -m venv $@-draft
-	$@-draft/bin/python -m pip install --quiet torch==2.13.0 benchmarl==1.5.2 mpe2
+	$(BIN)/uv pip install --quiet --python $@-draft $$(grep ^torch= requirements.lock) benchmarl==1.5.2 mpe2
 	mv $@-draft $@
 
 # Release 0.1.0, against which some speeds are measured.
-.venv/released: | $(BIN)/python
+.venv/released: | $(BIN)/uv
 	$(PYTHON) -m venv --clear $@-draft
 	git archive --prefix=source/ e537951 | tar -x -C $@-draft
 	cd $@-draft/source && ../bin/python -m pip install --quiet --constraint requirements.lock '.[learn]'

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import sys
 from pathlib import Path
 from types import ModuleType
 
@@ -27,7 +26,8 @@ def program(name: str) -> str:
 
 def imported(name: str) -> ModuleType:
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # libsumo may print, which would spoil --json
+        # libsumo warns of any pyarrow but its own Arrow's version, though each loads its own copy.
+        with contextlib.redirect_stdout(None):
             return importlib.import_module(name)
     except ImportError as error:
         raise SimulatorError(with_advice(f"cannot import {name}: {error}")) from None
