@@ -3,10 +3,13 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from madsim.ipc import child
+from preloaded import preloaded_programs
 from support import ROOT, write_town
 
 settings.register_profile(
@@ -33,10 +36,24 @@ def networks():
     return folder
 
 
+@pytest.fixture(scope="session")
+def preloaded():
+    with preloaded_programs() as folder:
+        yield folder
+
+
 @pytest.fixture
-def cli():
+def preloaded_workers(preloaded, monkeypatch):
+    """For tests that start many simulators' processes, and are not about those processes."""
+    monkeypatch.setattr(child, "sys", SimpleNamespace(executable=preloaded / "python"))
+
+
+@pytest.fixture
+def cli(preloaded):
     def run(*arguments, **options):
-        command = [sys.executable, "-m", "madsim", *map(str, arguments)]
+        """With options for its process, such as `env`, the command starts a Python afresh."""
+        program = [sys.executable, "-m", "madsim"] if options else [preloaded / "madsim"]
+        command = [*program, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
     return run

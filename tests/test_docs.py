@@ -62,17 +62,18 @@ def outdated():
         f"{page.parent.name}/{page.name}" if "released" in page.parts[-3:] else page.name
     ),
 )
-def test_the_examples_run(page, town, server):
+def test_the_examples_run(page, town, server, preloaded):
     shutil.copytree(town.parent, ".", dirs_exist_ok=True)
     Path(town.name).rename("city.sumocfg")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    programs = Path(sys.executable).parent if page == PAGES[0] else preloaded
+    environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
     for language, code in blocks(page):
         if file := re.match(r"# (\S+\.\w+)\n", code):
             Path(file[1]).write_text(code)
             scenario = language == "yaml" and page.stem != "studies"
             language, code = "bash", f"madsim check {file[1]}" if scenario else "true"
         code = code.replace(DEFAULT_ADDRESS, server.address)
-        command = {"python": [sys.executable, "-c"], "bash": ["bash", "-ec"]}[language]
+        command = {"python": [programs / "python", "-c"], "bash": ["bash", "-ec"]}[language]
         done = subprocess.run(
             [*command, code], env=environment, capture_output=True, text=True, timeout=200
         )

@@ -11,6 +11,8 @@ from madsim.runs.comparing import Agreement
 from pitch import needs_hfo
 from support import ring
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 NAN = math.nan
 REAL = np.array([10.0, 12, 9, 11, 13, 8])
 

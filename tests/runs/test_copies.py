@@ -47,6 +47,8 @@ class Walker(madsim.Behaviour):
     "senses.py": """
 from gait import STRIDE
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 
 def ahead(dots):
     return STRIDE * dots.progress

@@ -8,6 +8,8 @@ import pytest
 import madsim
 from support import workers
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 
 def edit(file, old, new):
     assert old in file.read_text()

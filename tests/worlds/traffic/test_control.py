@@ -7,6 +7,8 @@ import pytest
 import madsim
 from support import ring, road, spy
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 
 def departures(town, **groups):
     metrics = madsim.run(town, overrides={"groups": groups}).metrics

@@ -11,6 +11,8 @@ from madsim.worlds.traffic.catalogue import COLUMN
 from madsim.worlds.traffic.fuel import MODELS, note_fuel
 from support import ring, road, spy
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 
 def rates(engine, speeds, accelerations):
     values = np.zeros((len(speeds), max(COLUMN.values()) + 1))

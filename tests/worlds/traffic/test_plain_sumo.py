@@ -11,6 +11,8 @@ import sumo
 import madsim
 from support import plain_sumo
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 NETWORKS = ["a10kw", "bologna_acosta", "fkk_in", "i210", "ingolstadt1"]
 GAMES = Path(sumo.SUMO_HOME, "tools/game")
 # These take long to their own end, so both sides stop at this time, after this many steps.

@@ -11,6 +11,8 @@ import sumolib
 from random_towns import outputs_of, random_town
 from test_signals import SIGHT, in_this_process, lanes_ahead, signal
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 SEEDS = range(int(os.environ.get("MADSIM_TOWNS", 8)))
 LENGTHS = {"car": 5, "rash": 5, "slow": 11, "long": 9, "bike": 1.6, "DEFAULT_VEHTYPE": 5}
 

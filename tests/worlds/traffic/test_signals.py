@@ -11,6 +11,8 @@ from madsim.scenario.loading import load
 from madsim.simulation.loop import Simulation
 from support import ring, spy
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 SIGHT = 250
 
 

@@ -16,6 +16,8 @@ from madsim.worlds.frame import ENTERED
 from madsim.worlds.traffic.programs import program
 from madsim.worlds.traffic.twin.loading.vehicle_types import CLASSES
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 KINDS = "sumo", "traffic"
 TWIN = {"world.kind": "traffic"}
 

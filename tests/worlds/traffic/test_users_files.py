@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -19,6 +20,8 @@ from madsim.worlds.traffic.options import INPUTS, known_options
 from madsim.worlds.traffic.programs import program
 from madsim_agents.studies.running import bench
 from support import plain_sumo, snapshot
+
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 NETWORK = '<net-file value="a.net.xml"/><route-files value="a.rou.xml"/>'
 
@@ -197,7 +200,8 @@ def test_an_output_that_does_not_fit_on_the_disk_is_an_error(cli, folder, name, 
     assert f"seed-23423/{name}" not in kept("kept")
 
 
-def test_an_output_that_was_cut_off_while_the_disk_was_full_is_an_error(folder):
+def test_an_output_that_was_cut_off_while_the_disk_was_full_is_an_error(folder, monkeypatch):
+    monkeypatch.setattr("madsim.ipc.child.sys", sys)  # a preloaded worker has another process id
     env = madsim.parallel_env(configured(folder), overrides={"world.options.fcd-output": "f.xml"})
     env.reset(seed=0)
     worker = env.unwrapped.core.simulation.world._child.process.pid

@@ -15,6 +15,8 @@ from madsim.worlds.traffic import building, loops
 from madsim.worlds.traffic.programs import program
 from support import plain_sumo, ring, spy
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 
 def watched(config, *signals, action=None, driver=("sumo",), car="me", **overrides):
     """The metrics, and the signals of one car at each tick."""
