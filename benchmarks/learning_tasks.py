@@ -46,9 +46,10 @@ TALLY = "--set training.tally=true"
 TASKS = {
     "soccer-1v0": soccer(
         "soccer-1v0",
-        {"ppo": learner(3), "pddpg": learner(3, f"--steps 3e6 {TALLY}")},
+        {"ppo": learner(6), "pddpg": learner(3)},
         ("attacker",),
     ),
+    "tallied-1v0": soccer("soccer-1v0", {"pddpg": learner(3, f"--steps 3e6 {TALLY}")}),
     "simple-spread": Task(
         "simple-spread",
         "agent",
@@ -86,13 +87,10 @@ TASKS = {
     ),
     "soccer-2v1": soccer(
         "soccer-2v1",
-        {
-            "maddpg": learner(1, "--steps 1e6"),
-            "mappo": learner(3, "--steps 2e6"),
-            "mappo+longer": learner(1, f"--seed 2 {TALLY}"),  # the seed that fell short
-        },
-        ("random",),
-    )._replace(curve=None),
+        {"mappo": learner(3), "qmix": learner(3), "ps-maddpg": learner()},
+        ("random", "attacker"),
+    ),
+    "two-attackers": soccer("soccer-2v0", {"maddpg": learner(3), "ps-maddpg": learner(3)}),
     "keeper": soccer(
         "soccer-1v1",
         {"ppo": learner(1, "--steps 3e6"), "pddpg": learner(1, "--steps 1e6")},

@@ -21,7 +21,7 @@ PARTS = {
     "racing": "speed resets",
     "recording": "overhead memory page",
     "studies": "jobs cells",
-    "learners": "benchmarl",
+    "learners": "sb3 benchmarl threads gpu",
 }
 
 if __name__ == "__main__":

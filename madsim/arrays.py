@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -17,12 +17,10 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
-def kernel(
+def kernel[Function: Callable[..., Any]](
     signature: Any = None, lazy: bool = False, allocates: bool = True, inline: bool = True
 ) -> Callable[[Function], Function]:
     """Compile a function with Numba, and cache it on disk.

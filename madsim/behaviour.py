@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -14,8 +14,6 @@ from madsim.errors import ScenarioError
 from madsim.quantities import Action
 from madsim.settings import settings_model
 from madsim.specs.kinds import AgentKind
-
-Target = TypeVar("Target", bound=Callable[..., Any])
 
 
 @dataclass
@@ -138,7 +136,7 @@ def columns(agents: Any, *signals: str) -> list[Floats]:
     return list(map(agents._columns.__getitem__, signals))
 
 
-def batched(target: Target) -> Target:
+def batched[Target: Callable[..., Any]](target: Target) -> Target:
     """Declare that one call of a term, or one instance of a `GroupBehaviour`, can serve all copies.
 
     It must mix no rows of different copies. A behaviour must also keep its state in `memory`, and

@@ -150,7 +150,7 @@ def places_of(name: str) -> list[Path]:
     """The file or the folders from which Python imports a top-level name."""
     try:
         spec = find_spec(name)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return []
     alone = [spec.origin] if spec and spec.origin and spec.has_location else []
     return [Path(each).resolve() for each in (spec and spec.submodule_search_locations) or alone]

@@ -26,6 +26,10 @@ class Entities(NamedTuple):
         """The position in the signal after the last of their numbers."""
         return max(start + self.number * width for start, width in self.blocks)
 
+    def placed(self, name: str, offset: int) -> Entities:
+        """The same set under another name, in a vector that holds the signal from `offset` on."""
+        return Entities(name, self.number, tuple((offset + at, width) for at, width in self.blocks))
+
     def columns(self) -> list[list[int]]:
         """[entity, number]: positions in the signal, with which to index it."""
         return [

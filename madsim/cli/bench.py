@@ -62,7 +62,7 @@ def command(
                 ray=ray,
                 progress=progress,
             )
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             print(f"Stopped. {folder} keeps the finished cells, and the same command goes on.")
             raise
     show_table(result.summary[0], result.summary[1:], numbers_from=3)
@@ -75,7 +75,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _named(cell: "Cell") -> str:
+def _named(cell: Cell) -> str:
     from madsim_agents.studies.loading import labels
 
     parts = (
@@ -89,14 +89,14 @@ def _named(cell: "Cell") -> str:
 
 
 @contextlib.contextmanager
-def _display() -> Iterator["Progress"]:
+def _display() -> Iterator[Progress]:
     """A bar on a terminal, and some lines elsewhere."""
     from madsim.cli.display import bar
 
     with bar() as (progress, task):
         failed = 0
 
-        def show(cell: "Cell", error: str | None, ended: int, total: int) -> None:
+        def show(cell: Cell, error: str | None, ended: int, total: int) -> None:
             nonlocal failed
             failed += bool(error)
             if error and failed <= MOST_ERRORS:

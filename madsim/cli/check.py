@@ -37,7 +37,7 @@ def command(
     )
 
 
-def _passes_the_kit(scenario: "Scenario") -> bool:
+def _passes_the_kit(scenario: Scenario) -> bool:
     from madsim.kit import CHECKS
 
     passed = True
@@ -51,7 +51,7 @@ def _passes_the_kit(scenario: "Scenario") -> bool:
     return passed
 
 
-def trial(scenario: "Scenario") -> int:
+def trial(scenario: Scenario) -> int:
     """Run every behaviour and term for a while, observations too. Returns the steps made."""
     from madsim.simulation.loop import Simulation
     from madsim.simulation.terms import TermTable

@@ -66,7 +66,7 @@ def command(
         print(f"\nKept in {out}. Watch a world's first episode with: madsim view {first}")
 
 
-def _show_metrics(comparison: "Comparison") -> None:
+def _show_metrics(comparison: Comparison) -> None:
     from madsim.cli.display import show_table
 
     real, twin, result = comparison.real.world, comparison.twin.world, comparison.real.result
@@ -93,7 +93,7 @@ def _show_metrics(comparison: "Comparison") -> None:
         print("\n± is the 95% interval. No metric differs beyond the seeds' own interval.")
 
 
-def _worth_showing(comparison: "Comparison") -> dict[str, "Agreement"]:
+def _worth_showing(comparison: Comparison) -> dict[str, Agreement]:
     """The metrics over all agents, the returns and the headlines, and any mark that those hide."""
     metrics, several = comparison.metrics, len(comparison.real.result.about.resolved["groups"]) > 1
     shown = {}
@@ -110,7 +110,7 @@ def _worth_showing(comparison: "Comparison") -> dict[str, "Agreement"]:
     return shown
 
 
-def _show_speeds(comparison: "Comparison") -> None:
+def _show_speeds(comparison: Comparison) -> None:
     from madsim.cli.display import show_table
     from madsim.quantities import number
 
@@ -131,7 +131,7 @@ def _show_speeds(comparison: "Comparison") -> None:
     print(f"\n{twin.world} steps {comparison.speedup:,.1f} times as fast as {real.world}.")
 
 
-def _with_margin(estimate: "Estimate") -> str:
+def _with_margin(estimate: Estimate) -> str:
     from madsim.quantities import number
 
     if math.isnan(estimate.margin):
@@ -139,7 +139,7 @@ def _with_margin(estimate: "Estimate") -> str:
     return f"{number(estimate.value)} ± {number(float(f'{estimate.margin:.2g}'))}"
 
 
-def _difference(agreement: "Agreement") -> str:
+def _difference(agreement: Agreement) -> str:
     """In percent, or in the metric's unit where the real mean is 0."""
     if math.isnan((relative := agreement.relative).value):
         return _with_margin(agreement.difference)

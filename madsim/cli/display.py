@@ -102,7 +102,7 @@ def noting_partial(out: Path | None) -> Iterator[None]:
         raise
 
 
-def report(result: "Result", out: Path | None, as_json: bool) -> None:
+def report(result: Result, out: Path | None, as_json: bool) -> None:
     for warning in result.warnings:
         print(warning, file=sys.stderr)
     if as_json:
@@ -111,7 +111,7 @@ def report(result: "Result", out: Path | None, as_json: bool) -> None:
         _show_result(result, out)
 
 
-def _show_result(result: "Result", out: Path | None) -> None:
+def _show_result(result: Result, out: Path | None) -> None:
     screen, about, metrics = console(), result.about, result.metrics
     description, groups = about.resolved["description"], about.resolved["groups"]
     screen.print(Text.assemble((result.scenario, "bold"), f"  {description}".rstrip()))
@@ -150,7 +150,7 @@ def _show_result(result: "Result", out: Path | None) -> None:
         screen.print(f"Kept in {out}.{watch}", soft_wrap=True)
 
 
-def _show_timeline(result: "Result") -> bool:
+def _show_timeline(result: Result) -> bool:
     samples, screen = result.timeline, console()
     if len(samples) < 2:
         return False

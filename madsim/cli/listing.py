@@ -60,7 +60,7 @@ def _rows(name: str, entry: dict[str, Any], fields: list[str]) -> Iterator[list[
         yield [f"  {key}", default, setting["description"]]
 
 
-def _world(name: str) -> "WorldSpec":
+def _world(name: str) -> WorldSpec:
     from madsim.scenario.loading import load
 
     return load({"world": name}).plan.world
@@ -122,7 +122,7 @@ def _setting(field: Any) -> dict[str, Any]:
     return setting
 
 
-def _described(world: "WorldSpec", what: str, *fields: str) -> Entries:
+def _described(world: WorldSpec, what: str, *fields: str) -> Entries:
     """A world's signals, actions or metrics. If it has several kinds, each says which have it."""
     kinds, entries = world.agent_kinds(), Entries()
     for kind in world.whole_kind(), *kinds:
@@ -133,7 +133,7 @@ def _described(world: "WorldSpec", what: str, *fields: str) -> Entries:
     return entries
 
 
-def _kinds(world: "WorldSpec") -> Entries:
+def _kinds(world: WorldSpec) -> Entries:
     world.members.model_rebuild()
     fields = world.members.model_fields
     return {
@@ -154,7 +154,7 @@ NAMED: dict[str, Callable[[], Entries]] = {
     "learners": lambda: _plugins("learner"),
     "worlds": lambda: _plugins("world"),
 }
-OF_A_WORLD: dict[str, Callable[["WorldSpec"], Entries]] = {
+OF_A_WORLD: dict[str, Callable[[WorldSpec], Entries]] = {
     "kinds": _kinds,
     "signals": lambda world: _described(world, "signals"),
     "actions": lambda world: _described(world, "actions", "low", "high"),

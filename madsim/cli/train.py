@@ -74,7 +74,7 @@ def command(
                 resume=resume,
                 progress=progress,
             )
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             print(f"Stopped. To go on: madsim train {shown} --resume")
             raise
     if as_json:
@@ -121,7 +121,7 @@ def _show_confirmation(confirmation: dict[str, Any], names: list[str]) -> None:
 
 
 @contextlib.contextmanager
-def _display() -> Iterator[Callable[["TrainingStatus"], None]]:
+def _display() -> Iterator[Callable[[TrainingStatus], None]]:
     """A bar on a terminal, and a line for each evaluation anywhere."""
     from madsim.cli.display import bar
     from madsim.quantities import number
@@ -129,7 +129,7 @@ def _display() -> Iterator[Callable[["TrainingStatus"], None]]:
     with bar() as (progress, task):
         told = -1
 
-        def show(status: "TrainingStatus") -> None:
+        def show(status: TrainingStatus) -> None:
             nonlocal told
             evaluation, current = status.evaluation, f"{status.task}, " * bool(status.task)
             if told != evaluation.steps:

@@ -53,7 +53,7 @@ class ActionLog:
                     ticks, noise_seeds, live, i + 2 == len(tables),
                 )
             ):  # fmt: skip
-                self._make_room(i, self.lengths.max() + 1, slots)
+                self._make_room(i, int(self.lengths.max()) + 1, slots)
 
     def give(self, step: int) -> None:
         """Give the controllers' agents their actions of that step again."""

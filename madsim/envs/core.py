@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from madsim.envs.action_log import ActionLog
 from madsim.envs.control import Share
 from madsim.envs.controller import ExternalController
 from madsim.errors import UsageError
+from madsim.quantities import Entities
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.loop import Simulation
 from madsim.simulation.metrics import EpisodeMetrics, Metrics
@@ -56,6 +58,11 @@ class EnvCore:
         self._state_slots = {name: scenario.capacity(name) for name in plan.bodies}
         slot = [bounds[column] for column in self._state_columns]
         self.state_space = spaces.box(slot * sum(self._state_slots.values()))
+        firsts = accumulate(self._state_slots.values(), initial=0)
+        self.state_entities = [
+            Entities(name, slots, ((first * len(slot), len(slot)),))
+            for (name, slots), first in zip(self._state_slots.items(), firsts)
+        ]
 
     def seat(
         self, shares: Mapping[str, Share], fixed: bool, flat: bool

@@ -28,7 +28,7 @@ class DictStep(NamedTuple):
     masks: dict[str, Array]
     """Empty where no action has a mask."""
 
-    def extended(self, later: "DictStep") -> "DictStep":
+    def extended(self, later: DictStep) -> DictStep:
         """Add another step to this one, in place. An agent that is in both earns both rewards."""
         self.observations.update(later.observations)
         self.rewards.update({a: self.rewards.get(a, 0.0) + r for a, r in later.rewards.items()})

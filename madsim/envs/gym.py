@@ -21,7 +21,7 @@ def gym_env(
     flat: bool = False,
     seats: Changes = None,
     overrides: Changes = None,
-) -> "SeatEnv":
+) -> SeatEnv:
     """A Gymnasium env for one agent: by default the first that the scenario's `control` names."""
     loaded = load(scenario, seats, overrides)
     group, share = next(iter(controlled(loaded, agent).items()))

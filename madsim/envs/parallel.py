@@ -41,7 +41,7 @@ def parallel_env(
     masks: bool = True,
     seats: Changes = None,
     overrides: Changes = None,
-) -> "LocalEnv":
+) -> LocalEnv:
     """A PettingZoo `ParallelEnv` for the seats in `control`; behaviours play the rest.
 
     With `fixed`, the agents are a constant roster of slots, each with a presence flag at the end
@@ -204,7 +204,7 @@ class LocalEnv(ScenarioEnv):
             close_after(error, self.core.simulation.close)
             raise
 
-    def _viewers(self, mode: str | None) -> tuple["Camera | None", "Window | None"]:
+    def _viewers(self, mode: str | None) -> tuple[Camera | None, Window | None]:
         if mode is None:
             return None, None
         from madsim.drawing import camera, window  # pygame takes time to load

@@ -38,7 +38,7 @@ def connect(
     masks: bool = True,
     seats: Changes = None,
     overrides: Changes = None,
-) -> "RemoteEnv":
+) -> RemoteEnv:
     """The env that `parallel_env` gives, for a scenario that the server at `address` offers.
 
     Clients that name one `room` share a world. The first of them sets its seed and its terms:
@@ -145,7 +145,7 @@ class RemoteEnv(ScenarioEnv):
             raise ActionError(f"among your seats, {unknown('agent', name, self.agents)}")
         try:
             return self._outcome(self._link.request("step", actions=actions))
-        except (TypeError, OverflowError):
+        except TypeError, OverflowError:
             _blame(actions)
             raise
 

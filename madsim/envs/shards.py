@@ -41,6 +41,11 @@ def part_of(whole: TimeStep, places: slice) -> TimeStep:
     return TimeStep._make([array[places] for array in whole])
 
 
+def warm_up(shards: Sequence[Shard], _: None) -> None:
+    """Once every copy has started an episode."""
+    begin([(shard.core, shard.core.all_copies) for shard in shards])
+
+
 def give(shards: Sequence[Shard], actions: Mapping[str, Mapping[str, Floats]]) -> None:
     for _, copies, all_slots in shards:
         for name, slots in all_slots.items():

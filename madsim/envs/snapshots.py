@@ -42,7 +42,7 @@ class Snapshot:
     def __len__(self) -> int:
         return len(self.copies)
 
-    def __getitem__(self, copy: int) -> "Snapshot":
+    def __getitem__(self, copy: int) -> Snapshot:
         return Snapshot(self.scenario, self.shares, [self.copies[int(copy)]])
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.spaces import Box, Space
@@ -15,12 +15,12 @@ from madsim.arrays import Array, Flags, Floats, Ints
 from madsim.envs import snapshots, spaces
 from madsim.envs.control import Control, controlled
 from madsim.envs.controller import TimeStep
-from madsim.envs.core import EnvCore, begin
-from madsim.envs.shards import Ending, Shard, give, part_of, play, senders
+from madsim.envs.core import EnvCore
+from madsim.envs.shards import Ending, Shard, give, part_of, play, senders, warm_up
 from madsim.envs.slots import Slots
 from madsim.envs.snapshots import Snapshot
 from madsim.errors import ActionError, UsageError, close_after, unknown
-from madsim.quantities import Action
+from madsim.quantities import Action, Entities
 from madsim.scenario.loading import Changes, Source, load
 from madsim.scenario.scenario import Scenario
 from madsim.simulation.commands import numbers
@@ -30,7 +30,6 @@ from madsim.simulation.metrics import Metrics
 MAX_SEPARATE_COPIES = 256
 
 Infos = dict[str, dict[str, Array]]
-Done = TypeVar("Done")
 
 
 def vector_env(
@@ -42,7 +41,7 @@ def vector_env(
     threads: int | None = None,
     seats: Changes = None,
     overrides: Changes = None,
-) -> "VectorEnv":
+) -> VectorEnv:
     """Copies of a scenario stepped together. Values are arrays of [copy, slot, ...] by group."""
     return VectorEnv(load(scenario, seats, overrides), copies, control, flat, threads)
 
@@ -63,6 +62,8 @@ class VectorEnv:
         self.groups, self.threads = list(self._shares), len(self._spans)
         self.slots = {name: slots.shape[1] for name, slots in self._slots.items()}
         self.state_space = self._cores[0].state_space
+        self.state_entities = self._cores[0].state_entities
+        """Each group's slots, as a set within `state()`."""
         self._observation_spaces = {n: spaces.box(s.bounds) for n, s in self._slots.items()}
         self._action_spaces = {n: s.controller.action_space for n, s in self._slots.items()}
 
@@ -99,6 +100,10 @@ class VectorEnv:
     def actions(self, group: str) -> Mapping[str, Action]:
         return self._slots[group].controller.group.actions
 
+    def entities(self, group: str) -> list[Entities]:
+        """The sets within an observation, such as team-mates."""
+        return self._slots[group].controller.pipeline.entities()
+
     def numbers(self, group: str) -> list[int]:
         """Each slot's index, or the serial of the one agent that it is for."""
         return self._slots[group].numbers
@@ -129,7 +134,7 @@ class VectorEnv:
         for core in self._cores:
             core.seeding.set(first.seed if fresh else None)
             core.start(core.seeding.take(core.all_copies))
-        begin([(core, core.all_copies) for core in self._cores])
+        self._in_each_thread(warm_up, None)
         self._endings = []
         return self._first_step()
 
@@ -228,7 +233,9 @@ class VectorEnv:
         observations = {n: step.observations.reshape(*shapes[n], -1) for n, step in steps.items()}
         return observations, {name: _info(step, step, shapes[name]) for name, step in steps.items()}
 
-    def _in_each_thread(self, work: Callable[[list[Shard], Any], Done], shared: Any) -> list[Done]:
+    def _in_each_thread[Done](
+        self, work: Callable[[list[Shard], Any], Done], shared: Any
+    ) -> list[Done]:
         first, *others = self._by_thread
         if not others:
             return [work(first, shared)]

@@ -90,7 +90,7 @@ class Child:
         return []
 
 
-def meet_parent() -> "zmq.Socket[bytes]":
+def meet_parent() -> zmq.Socket[bytes]:
     """The child's end of the socket. From now on the child ends when its parent does."""
     folder = Path(sys.argv[1])
 
@@ -109,7 +109,7 @@ def _address(folder: Path) -> str:
     return f"ipc://{folder}/s"
 
 
-def _end(process: "subprocess.Popen[bytes]", socket: Any, folder: Path, owner: int) -> None:
+def _end(process: subprocess.Popen[bytes], socket: Any, folder: Path, owner: int) -> None:
     if os.getpid() != owner:  # a forked copy of the parent must leave the child alone
         return
     socket.close()

@@ -84,7 +84,7 @@ class Link:
             raise ServerError(f"this {kind} request is over the limit of {MAX_REQUEST_BYTES} bytes")
         return data
 
-    def _connect(self) -> "zmq.Socket[bytes]":
+    def _connect(self) -> zmq.Socket[bytes]:
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         socket.set(zmq.LINGER, 0)
         socket.set(zmq.RCVTIMEO, int(RESEND_SECONDS * 1000))

@@ -26,7 +26,7 @@ class KeyFile(BaseModel):
             return cls.model_validate_json(Path(file).read_text(encoding="utf-8-sig"))
         except OSError as error:
             raise UsageError(f"cannot read the key file {file}: {error.strerror}") from None
-        except (ValidationError, UnicodeError):  # its message would show the secret
+        except ValidationError, UnicodeError:  # its message would show the secret
             whose = "server" if cls is ServerKey else "client"
             raise UsageError(f"{file} is not a {whose}'s key file from `madsim keys`") from None
 

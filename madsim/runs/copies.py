@@ -235,5 +235,5 @@ def _finds_its_files(world: WorldSpec, root: Path, copy: Path) -> bool:
     try:
         files = type(world).model_validate(walk(world.model_dump(mode="json"))).files()
         return sum(file.is_file() for file in files) == sum(f.is_file() for f in world.files())
-    except (MadsimError, ValueError):
+    except MadsimError, ValueError:
         return False

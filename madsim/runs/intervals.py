@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
         """Half the interval's width."""
         return (self.high - self.low) / 2
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return Estimate(factor * self.value, *sorted([factor * self.low, factor * self.high]))
 
 

@@ -45,7 +45,7 @@ def join(
                 folder.describe(kept, played, result.versions)
                 folder.conclude(kept, result)
             return result
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         link.seated = link.seated and not link.may_return  # so the room waits for it a while
         raise
     finally:

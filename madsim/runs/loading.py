@@ -23,7 +23,7 @@ _KEYS = pa.schema(
 )
 
 
-def load_run(folder: str | Path) -> "Run":
+def load_run(folder: str | Path) -> Run:
     """The run that `--out` kept in this folder. A partial one is loaded with a warning."""
     run = Run(Path(folder))
     if run.partial:
@@ -87,7 +87,7 @@ class Run:
         content = f.read_json(file)
         try:
             return Scene.model_validate(content), float(content["dt"])
-        except (ValidationError, KeyError, TypeError, ValueError):
+        except ValidationError, KeyError, TypeError, ValueError:
             raise UsageError(f"{file} is damaged") from None
 
     def __repr__(self) -> str:

@@ -32,7 +32,7 @@ class PartWriter:
         self._job.result()
 
 
-def _parts(folder: Path, layout: ColumnLayout) -> Generator[None, tuple[Floats, bool], None]:
+def _parts(folder: Path, layout: ColumnLayout) -> Generator[None, tuple[Floats, bool]]:
     for number in count():
         block, ends_part = yield
         if number and not len(block):  # even a run with nobody in it has a table

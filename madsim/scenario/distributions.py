@@ -20,7 +20,7 @@ TAIL = 4
 """A normal distribution is cut off at this many deviations from its mean."""
 
 _RANDOM_KEYS = {"world", "steps", "warmup", "groups", "seats", "messages"}
-_CHECKED_ONCE_MADE = {("training", "changes"), ("training", "tasks")}
+_CHECKED_ONCE_MADE = {("training", key) for key in ("changes", "changes_for", "tasks")}
 _FIXED_GROUP_KEYS = {"act", "observe", "reward", "end", "capacity", "max_agents", "perturbs"}
 _AGENTS_KEYS = {"behaviour", "warmup_behaviour", "delay", "observation_noise", "action_noise"}
 _STANDARD = NormalDist()

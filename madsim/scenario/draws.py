@@ -77,7 +77,7 @@ class SeatDraw:
             self._lineups[number] = getattr(place, self.keys[2]) if self.keys[2:] else place
         return self._lineups[number]
 
-    def parts(self, number: int) -> list["PartDraw"]:
+    def parts(self, number: int) -> list[PartDraw]:
         if number in self._parts:
             return self._parts[number]
         lineup = self.lineup(number)

@@ -33,11 +33,12 @@ def load(
     source: Source,
     seats: Changes = None,
     overrides: Changes = None,
-    training: bool = False,
+    training: bool | str = False,
     strict: bool = True,
 ) -> Scenario:
     """For `training`, each file's `training.changes` apply before whatever builds on that file.
 
+    If it is a learner's name, so do that learner's `training.changes_for`.
     A move to the world's twin is left in `training.changes`, for the training itself to make.
     With `strict`, an override that would change nothing is refused.
     """
@@ -104,7 +105,7 @@ def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool)
     keys = split_key(dotted)
     if len(keys) > MAX_DEPTH:
         raise ScenarioError(f"{dotted.place}: nested deeper than {MAX_DEPTH} levels")
-    if keys[:2] == ("training", "changes"):
+    if keys[:2] in (("training", "changes"), ("training", "changes_for")):
         raise ScenarioError(f"{dotted.place}: {dotted}: set that key of the scenario itself")
     groups = tree.get("groups")
     if (
@@ -124,7 +125,9 @@ def _overridden(tree: dict[str, Any], dotted: Located, value: Any, closed: bool)
         raise ScenarioError(f"{dotted.place}: {dotted}: {error}") from None
 
 
-def read_tree(name: str, chain: tuple[Path, ...] = (), training: bool = False) -> dict[str, Any]:
+def read_tree(
+    name: str, chain: tuple[Path, ...] = (), training: bool | str = False
+) -> dict[str, Any]:
     file, shown_as = find_file(name, chain)
     if reader := plugins.registered("format").get(file.suffix[1:].lower()):
         tree: dict[str, Any] = locate(reader.load()(file), str(name))
@@ -158,7 +161,9 @@ def _is_scenario(file: Path) -> bool:
     return file.suffix[1:] in ("yaml", "yml", *plugins.registered("format"))
 
 
-def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -> dict[str, Any]:
+def _extended(
+    tree: Any, source: str, chain: tuple[Path, ...], training: bool | str
+) -> dict[str, Any]:
     if not isinstance(tree, dict):
         found = "it is empty" if tree is None else "this is no map"
         raise ScenarioError(
@@ -177,7 +182,7 @@ def _extended(tree: Any, source: str, chain: tuple[Path, ...], training: bool) -
         tree = _changed(base, migrated(own, base))
     else:
         tree = migrated(tree)
-    result: dict[str, Any] = _with_changes(tree) if training else tree
+    result: dict[str, Any] = _for_learner(_with_changes(tree), training) if training else tree
     return result
 
 
@@ -187,6 +192,16 @@ def _changed(tree: dict[str, Any], changes: dict[str, Any]) -> Any:
     if isinstance(old, dict) and isinstance(new, dict) and new.get("kind") in (_pair_of(old) or ()):
         tree = tree | {"world": old | {"kind": new["kind"]}}
     return merged(tree, changes)
+
+
+def _for_learner(tree: dict[str, Any], learner: bool | str) -> Any:
+    """The learner's changes are used up, so that a file which extends this one goes over them."""
+    offered = (
+        tree["training"].get("changes_for") if isinstance(tree.get("training"), dict) else None
+    )
+    if not (isinstance(offered, dict) and isinstance(own := offered.get(learner), dict)):
+        return tree
+    return _changed(replaced(tree, ("training", "changes_for", learner), {}), own)
 
 
 def _with_changes(tree: dict[str, Any]) -> Any:

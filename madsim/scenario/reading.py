@@ -103,7 +103,7 @@ class _Reader:
         if isinstance(node.value, str) and kind in ("null", "bool", "int", "float"):
             try:
                 return self.yaml.constructor.construct_object(node)
-            except (ValueError, LookupError):
+            except ValueError, LookupError:
                 raise self.error(node.start_mark, f"{node.value[:40]!r} is no {kind}") from None
         raise self.error(node.start_mark, f"the tag {kind} is not allowed")
 

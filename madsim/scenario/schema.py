@@ -75,6 +75,7 @@ class Training(Settings):
     tally: bool = False
     checkpoint_seconds: float = Field(default=60, ge=0)
     changes: dict[str, Any] = Field(default_factory=dict)
+    changes_for: dict[str, dict[str, Any]] = Field(default_factory=dict)
     learners: dict[str, dict[str, Any]] = Field(default_factory=dict)
     tasks: dict[str, Task] = Field(default_factory=dict)
 
@@ -219,13 +220,10 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
     groups: Any = {} if tree.get("groups") is None else tree["groups"]
     if not isinstance(groups, dict) or len(groups) > MAX_GROUPS:
         raise Mistake(f"expected a map of up to {MAX_GROUPS} groups by name", "groups")
-    for name in groups:
-        if not GROUP_NAME.fullmatch(str(name)) or AGENT_NAME.fullmatch(name) or name == "all":
-            rule = "letters, digits, _ and -, not 'all', and not ending as an agent's does in _0"
-            raise Mistake(f"a group's name has {rule}", "groups", name)
-
+    _check_names(groups)
     channels = _channels(tree.get("messages"))
     world, groups = read_groups(world, channels, groups)
+    _check_names(groups)  # the world may have added some
     defaults = {"steps": world.default_steps(), "state": list(world.default_state)}
     given = with_defaults(tree, defaults, Plan.model_fields)
     given |= {"world": world, "messages": channels, "groups": groups}
@@ -236,6 +234,13 @@ def plan_of(tree: dict[str, Any], world: WorldSpec) -> Plan:
             raise Mistake(unknown("metric", metric, plan.metric_names()), "headline")
     _fit_behaviours(plan)
     return plan
+
+
+def _check_names(groups: dict[str, Any]) -> None:
+    for name in groups:
+        if not GROUP_NAME.fullmatch(str(name)) or AGENT_NAME.fullmatch(name) or name == "all":
+            rule = "letters, digits, _ and -, not 'all', and not ending as an agent's does in _0"
+            raise Mistake(f"a group's name has {rule}", "groups", name)
 
 
 def _channels(given: Any) -> dict[str, Channel]:

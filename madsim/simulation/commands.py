@@ -176,7 +176,7 @@ class Commands:
 def numbers(values: Any) -> Floats | None:
     try:
         array = np.asarray(values, float, order="C")
-    except (ValueError, TypeError, OverflowError, RuntimeError):
+    except ValueError, TypeError, OverflowError, RuntimeError:
         return None
     return array if array.flags.writeable else array.copy()  # kernels take no read-only array
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from madsim.arrays import Array, Floats, Ints, kernel
-from madsim.quantities import Action
+from madsim.quantities import Action, Entities
 from madsim.scenario.references import Reference
 from madsim.simulation.commands import Commands
 from madsim.simulation.state import State
@@ -61,6 +61,17 @@ class Pipeline:
         if history:
             state.add("past", np.float32(0), history, step)
             state.add("latest", np.float32(0), step)
+
+    def entities(self) -> list[Entities]:
+        """The sets in an observation. Those of each past step are sets of their own."""
+        step, signals = self.present + len(self.acted) + 1, self.agents.kind.signals
+        starts = [0, *range(self.present, self.width, step)]
+        return [
+            each.placed(f"{term.kind}.{each.name}" + f"[-{age}]" * bool(age), start + span.start)
+            for age, start in enumerate(starts)
+            for term, span in self.terms.spans
+            for each in (() if term.target else signals[term.kind].entities)
+        ]
 
     def blank(self, size: int) -> tuple[Array, Floats, Array]:
         """Room for the observations, rewards and masks of so many agents."""

@@ -55,7 +55,7 @@ class AgentKind:
         """Say that this kind has no such signal, action or key, though its world has."""
         return f"the group {self.group} is of the kind {self.name}, which has no {what} {name!r}"
 
-    def misfit(self, whole: "AgentKind") -> str | None:
+    def misfit(self, whole: AgentKind) -> str | None:
         """Why this kind does not fit in the frame of `whole`, if it does not."""
         for name, signal in self.signals.items():
             if name not in whole.signals or signal.size > whole.signals[name].size:

@@ -71,7 +71,7 @@ class WorldSpec(Settings):
     def actions(self) -> dict[str, Action]: ...
 
     @abstractmethod
-    def open(self, frame: Frame) -> "World":
+    def open(self, frame: Frame) -> World:
         """Make the world in this process."""
 
     @classmethod

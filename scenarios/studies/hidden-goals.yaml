@@ -6,6 +6,7 @@ learners:
   som: {overrides: {messages.told: null}}
   no model: {kind: ppo, overrides: {messages.told: null}}
   no model, with history: {kind: ppo, overrides: {messages.told: null, history: 10}}
+  no model, with a GRU: {kind: ppo, gru: 32, overrides: {messages.told: null}}
 steps: 4e5
 seeds: 5
 evaluations: 4

@@ -17,7 +17,7 @@ class Client:
 
     number: int
     token: str
-    room: "Room"
+    room: Room
     peer: bytes
     connection: TcpConnection | None
     heard: float

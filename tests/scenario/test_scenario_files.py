@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import madsim
@@ -310,6 +310,7 @@ VALUES = st.recursive(
 
 @settings(max_examples=600)
 @given(st.sampled_from(["merge", "ring-smoothing"]), st.sampled_from(KEYS), VALUES)
+@example("ring-waves", "world.light_group", "0")
 def test_any_value_at_any_key_loads_or_is_refused_clearly(name, key, value):
     try:
         resolved = load(name, overrides={key: value}).resolved()

@@ -22,6 +22,8 @@ def policy(env, agent, observation):
     push = np.float32([np.sin(observation.sum()) + 0.5])
     if isinstance(env.action_space(agent), type(env.state_space)):
         return np.resize(push, env.action_space(agent).shape)
+    if hasattr(env.action_space(agent), "n"):
+        return int(observation.sum() * 7) % env.action_space(agent).n
     if "steer" in env.action_space(agent).keys():  # noqa: SIM118
         return {"steer": observation[0] * 2, "throttle": push, "brake": 0}
     if "kind" in env.action_space(agent).keys():  # noqa: SIM118

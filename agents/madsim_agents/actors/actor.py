@@ -20,6 +20,8 @@ class Actor(nn.Module):
     """The actor's ways to play, between which `role.selector.task` chooses."""
     memory = 0
     """How many numbers each agent keeps from step to step. They start as zeros."""
+    takes_sets = False
+    """Its weights fit any numbers of the entities in `role.layout`, and so any team's size."""
 
     def __init__(self, role: Role, **options: Any) -> None:
         super().__init__()

@@ -1,6 +1,7 @@
 """A training run's folder as a behaviour, which brings its own way of observing and acting."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from pydantic import Field
 from madsim.arrays import Array, Floats, Ints
 from madsim.behaviour import GroupBehaviour, batched
 from madsim.errors import MadsimError, UsageError, unknown
+from madsim.quantities import Entities
 from madsim.runs.copies import verify
 from madsim.scenario.references import terms_for
 from madsim.settings import Mistake
@@ -28,6 +30,9 @@ class Checkpoint(GroupBehaviour):
         str | None, Field(description="The trained group; by default the seat's, or the only one.")
     ] = None
     task: Annotated[str | None, Field(description="Of a curriculum; by default its last.")] = None
+    sample: Annotated[
+        bool, Field(description="Draw actions as in training, in place of taking the best.")
+    ] = False
 
     @classmethod
     def fitted(cls, settings: Any, world: WorldSpec, kind: AgentKind) -> Any:
@@ -47,6 +52,9 @@ class Checkpoint(GroupBehaviour):
             if task and task not in policy.tasks:
                 problem = unknown("task", task, policy.tasks) if policy.tasks else "it has no tasks"
                 raise Mistake(f"in {settings.folder}, {problem}")
+            if settings.sample and not policy.log_deviations:
+                why = "only PPO and its relatives store a distribution, from madsim 0.2 on"
+                raise Mistake(f"{settings.folder} cannot be sampled: {why}")
             from madsim_agents.checkpoints.playing import trained  # torch takes seconds to load
 
             file = settings.folder / store.FOLDER / manifest.tensors
@@ -56,7 +64,9 @@ class Checkpoint(GroupBehaviour):
             except Mistake as cause:
                 raise Mistake(f"{settings.folder} cannot play {group}: {cause}") from None
             number = list(policy.tasks).index(task) if task else 0
-            return policy, trained(policy.model_dump_json(), file, name, number), *terms
+            made = partial(trained, file=file, group=name, task=number)
+            made(policy.model_dump_json())  # so that a damaged one is refused at once
+            return policy, made, *terms
         except MadsimError as error:
             raise Mistake(str(error)) from None
 
@@ -68,26 +78,45 @@ class Checkpoint(GroupBehaviour):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         if not settings:  # it has been seated
-            policy, self.trained, observed, rewards = self._context.fit
+            policy, made, observed, rewards = self._context.fit
             repeat = max(1, round(policy.seconds / self.dt))
             terms = observed, policy.actions, policy.history, repeat, rewards
             self.pipeline = self._context.pipeline(*terms)
-            if self.pipeline.width != policy.observations:
+            width, entities = self.pipeline.width, self.pipeline.entities()
+            if policy.entities is not None and _resized(policy, entities) == width:
+                policy = policy.model_copy(update={"observations": width, "entities": entities})
+            if width != policy.observations:
                 wanted = f"learned from {policy.observations} numbers"
-                raise UsageError(
-                    f"{self.folder} {wanted}, and its terms now give {self.pipeline.width}"
-                )
+                raise UsageError(f"{self.folder} {wanted}, and its terms now give {width}")
+            self.trained = made(policy.model_dump_json())
 
     def act(self, agents: Any) -> dict[str, Floats]:
-        return self.pipeline.play(self._context.rows, self._decide)
+        noise = self._noise() if self.sample else None
+        return self.pipeline.play(self._context.rows, partial(self._decide, noise))
 
-    def _decide(self, rows: Ints, observations: Array, masks: Array) -> dict[str, Floats]:
+    def _noise(self) -> Floats:
+        """For each row. Gumbel noise makes the highest score a draw from their softmax."""
+        uniforms = (self.uniform().clip(1e-300) for _ in range(self.trained.role.options))
+        normals = (deviation * self.normal() for deviation in self.trained.deviations)
+        return np.column_stack([*(-np.log(-np.log(each)) for each in uniforms), *normals])
+
+    def _decide(
+        self, noise: Floats | None, rows: Ints, observations: Array, masks: Array
+    ) -> dict[str, Floats]:
         role, state = self.trained.role, self.memory("state", self.trained.actor.memory)
-        # A world's mask may have more options than it learned.
-        allowed = role.allowed(masks[:, : role.options] if masks.size else None, rows.shape)
+        allowed = role.allowed(masks if masks.size else None, rows.shape)
         seats = np.divmod(rows, len(self._context.ticks))
-        commands, state[rows] = self.trained.act(observations, allowed, state[rows], *seats)
+        own = 0.0 if noise is None else noise[rows]
+        commands, state[rows] = self.trained.act(observations, allowed, state[rows], *seats, own)
         return commands
+
+
+def _resized(policy: store.Policy, entities: list[Entities]) -> int | None:
+    """The size of the policy's observation with these numbers of entities, if they are its own."""
+    own = policy.entities or []
+    if [(each.name, each.size) for each in own] != [(each.name, each.size) for each in entities]:
+        return None
+    return policy.observations + sum((b.number - a.number) * a.size for a, b in zip(own, entities))
 
 
 def _differences(policy: store.Policy, kind: AgentKind) -> Iterator[str]:
@@ -99,7 +128,8 @@ def _differences(policy: store.Policy, kind: AgentKind) -> Iterator[str]:
         if lacking := [name for name in needed if name not in there]:
             yield f"the kind {kind.name} lacks the {what} {', '.join(lacking)}"
     for name in policy.signals.keys() & signals.keys():
-        if (size := signals[name].size) != policy.signals[name]:
+        resizes = policy.entities is not None and signals[name].entities
+        if (size := signals[name].size) != policy.signals[name] and not resizes:
             yield f"it observes {policy.signals[name]} numbers of {name}, which here has {size}"
     for name in policy.actions.keys() & actions.keys():
         theirs, ours = policy.actions[name], actions[name]

@@ -10,7 +10,7 @@ from madsim.arrays import Array, Ints
 from madsim.errors import UsageError, describe
 from madsim_agents.actors.actor import Actor, thread_limit
 from madsim_agents.actors.embeddings import TaskSelector
-from madsim_agents.actors.roles import Role
+from madsim_agents.actors.roles import FORBIDDEN, Role
 from madsim_agents.checkpoints.store import Policy, tensors_in
 
 import torch  # isort: skip  (`actors` says how to get it, where it is missing)
@@ -20,7 +20,9 @@ class TrainedPolicy:
     """One group's actor from a checkpoint, which takes and gives NumPy arrays."""
 
     def __init__(self, policy: Policy, file: Path, group: str, task: int) -> None:
-        self.role = Role(policy.observations, policy.slots, policy.actions)
+        self.role = Role(policy.observations, policy.slots, policy.actions, policy.entities or ())
+        deviations = policy.log_deviations
+        self.deviations = np.exp(deviations[task % len(deviations)]) if deviations else None
         self.role.selector = TaskSelector(len(policy.tasks), *policy.embedding, task)
         kind, _ = plugins.find("actor", policy.actor)
         if not (isinstance(kind, type) and issubclass(kind, Actor)):
@@ -35,10 +37,14 @@ class TrainedPolicy:
         self.actor.double().eval()
 
     def act(
-        self, observations: Array, allowed: Array, state: Array, slots: Ints, copies: Ints
-    ) -> tuple[dict[str, Array], Array]:
-        """For agents in these slots of these copies. Slots beyond the trained ones start over."""
-        role, size = self.role, max(slots.max(), *self.role.slots) + 1
+        self, observations: Array, allowed: Array, state: Array, slots: Ints, copies: Ints,
+        noise: Array | float = 0.0,
+    ) -> tuple[dict[str, Array], Array]:  # fmt: skip
+        """For agents in these slots of these copies. Slots beyond the trained ones start over.
+
+        The `noise` is added to the actor's outputs.
+        """
+        role, size = self.role, max(int(slots.max()), *self.role.slots) + 1
         order = role.slots + sorted(set(range(size)).difference(role.slots))
         rounds, members = np.divmod(np.argsort(order)[slots], len(role.slots))
         teams, places = np.unique(copies * size + rounds, return_inverse=True)
@@ -55,9 +61,9 @@ class TrainedPolicy:
         with torch.inference_mode(), thread_limit(1):
             given = table(observations, float), table(allowed, bool), table(state, float)
             outputs, kept = map(rows, self.actor.act(*given))
-            return role.commands(
-                role.best(outputs, torch.from_numpy(allowed)).numpy()
-            ), kept.numpy()
+        vectors = outputs.numpy() + noise
+        vectors[:, : role.options][~allowed] = FORBIDDEN
+        return role.commands(vectors), kept.numpy()
 
 
 @lru_cache(maxsize=32)

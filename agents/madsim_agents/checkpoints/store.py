@@ -12,11 +12,11 @@ from pydantic_core import to_jsonable_python
 
 from madsim.arrays import Array
 from madsim.errors import UsageError
-from madsim.quantities import Action
+from madsim.quantities import Action, Entities
 from madsim.runs.folder import read_json, write_json, written_whole
 from madsim.settings import anchored
 
-VERSION = 1
+VERSION = 2
 FOLDER = "checkpoints"
 TASK, WORST_TASK = "task:", "worst_task"
 """The metrics of a curriculum."""
@@ -38,12 +38,16 @@ class Policy(BaseModel):
     seconds: float = Field(gt=0)
     """The time between the policy's decisions."""
     observations: int
+    entities: list[Entities] | None = None
+    """The sets in an observation, if the actor takes any numbers of those."""
     slots: list[int] = Field(min_length=1)
     actions: dict[str, Action]
     tasks: dict[str, dict[str, Any]] = {}
     """A curriculum's, each with its own `reward`."""
     embedding: tuple[Literal["weight", "state", "none"], int] = ("none", 0)
     """The task embedding's kind and size."""
+    log_deviations: list[list[float]] = []
+    """Of a policy that can be sampled: for its numbers, once or for each task."""
 
 
 class Evaluation(BaseModel):

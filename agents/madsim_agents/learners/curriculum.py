@@ -38,6 +38,8 @@ class Curriculum(Learner):
             role.selector = self.selector
         self.task, self.furthest, self.due, self.updates = 0, 0, 0, 0
         super().__init__(arena)
+        actors = self.actors.values()
+        arena.require_alike(all(each.takes_sets for each in actors), self.shares_networks)
 
     def idle_settings(self, arena: Any) -> Idle:
         yield from super().idle_settings(arena)
@@ -71,13 +73,13 @@ class PDDPGCurriculum(Curriculum, PDDPG):
         0.02
     )
 
-    def ascent(self, group: str, seen: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
+    def ascent(self, group: str, features: Tensor, vectors: Tensor, allowed: Tensor) -> Tensor:
         """Far from a sparse reward a critic is only noise, which would wear a skill away."""
-        ascent, task = super().ascent(group, seen, vectors, allowed), self.selector.task
+        ascent, task = super().ascent(group, features, vectors, allowed), self.selector.task
         if task and self.anchoring:
             self.selector.task = task - 1
             with torch.no_grad():
-                ascent += self.anchoring * (self.actors[group].raw(seen) - vectors)
+                ascent += self.anchoring * (self.actors[group].raw(features) - vectors)
             self.selector.task = task
         return ascent
 

@@ -15,7 +15,8 @@ from madsim_agents.actors.actor import Actor
 from madsim_agents.actors.roles import Role
 from madsim_agents.learners.common.arena import Arena, Transition, stacked
 from madsim_agents.learners.common.learner import Figures, Idle, Learner, about
-from madsim_agents.learners.common.networks import ClippedAdam, Normaliser, mean_over, soft_update
+from madsim_agents.learners.common.networks import Normaliser, mean_over
+from madsim_agents.learners.common.optimizers import ClippedAdam, soft_update
 from madsim_agents.learners.common.rollouts import advantages
 
 
@@ -44,12 +45,8 @@ class RIAL(Learner):
             g: deepcopy(each).requires_grad_(False) for g, each in self.speakers.items()
         }
         self.scales = {group: Normaliser(1).to(arena.device) for group in arena.roles}
-        self.descent = ClippedAdam(list(self.speakers.values()), self.lr, 10.0)
+        self.optimizer = ClippedAdam(list(self.speakers.values()), self.lr, 10.0)
         self.update_targets = soft_update(self.targets.values(), self.speakers.values())
-        self.recurrent = {
-            g: RecurrentState(each, arena.views[g].observations)
-            for g, each in self.speakers.items()
-        }
 
     def idle_settings(self, arena: Arena) -> Idle:
         if not any(speaker.numbers for speaker in self.speakers.values()):
@@ -62,45 +59,44 @@ class RIAL(Learner):
         while len(unrolled) < self.unroll and arena.steps < self.budget:
             unrolled.append(self.step(arena))
         errors = [self.error(group, [each[group] for each in unrolled]) for group in arena.roles]
-        self.descent.step(error := torch.stack(errors).sum(), 1 - self.progress)
+        self.optimizer.step(error := torch.stack(errors).sum(), 1 - self.progress)
         self.update_targets(self.tau)
-        for state in self.recurrent.values():
-            state.detach()
+        for group, speaker in self.speakers.items():  # the next update's gradients stop here
+            arena.remember(group, arena.memory(group, speaker.memory).detach())
+            view = arena.views[group]
+            arena.views[group] = view._replace(observations=view.observations.detach())
         return {"value_error": error.detach()}
 
-    def step(self, arena: Arena) -> dict[str, "RecurrentStep"]:
+    def step(self, arena: Arena) -> dict[str, RecurrentStep]:
         chance = max(self.epsilon, self.first_epsilon * (1 - 2 * self.progress))
-        actions, taken, values, raw = {}, {}, {}, {}
+        actions, taken, values, raw, states = {}, {}, {}, {}, {}
         for group, speaker in self.speakers.items():
-            state, allowed, target = (
-                self.recurrent[group],
-                arena.views[group].allowed,
-                self.targets[group],
-            )
-            raw[group], hidden = speaker.think(state.seen, state.own)
+            (seen, allowed, _), target = arena.views[group], self.targets[group]
+            raw[group], hidden = speaker.think(seen, arena.memory(group, speaker.memory))
             heads = speaker.heads(raw[group], allowed)
             picks = [explored(head.detach(), chance) for head in heads]
             taken[group] = torch.cat([h.gather(-1, p[..., None]) for h, p in zip(heads, picks)], -1)
             actions[group] = speaker.vector(raw[group].detach(), picks)
-            state.own = speaker.state(hidden, actions[group])
+            arena.remember(group, speaker.state(hidden, actions[group]))
             with torch.no_grad():
-                outputs, hidden = target.think(state.seen, state.targets)
+                outputs, hidden = target.think(seen, arena.memory(group, speaker.memory, "target"))
                 values[group] = target.value(outputs, allowed)
-                state.targets = speaker.state(hidden, actions[group])
+                states[group] = speaker.state(hidden, actions[group])
+                arena.remember(group, states[group], "target")
         steps, unrolled = arena.step(actions), {}
         for group, seen in self.heard(arena, raw).items():
-            state, step = self.recurrent[group], steps[group]
+            step = steps[group]
             after = seen.detach().where(step.goes_on[..., None], step.next_observations)
-            step = step._replace(next_observations=after)
-            unrolled[group] = RecurrentStep(step, taken[group], values[group], state.targets)
-            state.go_on(seen, step.goes_on)
+            step = step._replace(observations=step.observations.detach(), next_observations=after)
+            unrolled[group] = RecurrentStep(step, taken[group], values[group], states[group])
+            arena.views[group] = arena.views[group]._replace(observations=seen)
         return unrolled
 
     def heard(self, arena: Arena, raw: dict[str, Tensor]) -> dict[str, Tensor]:
         """The observations after a step, in which the speakers had these outputs."""
         return {group: view.observations for group, view in arena.views.items()}
 
-    def error(self, group: str, unrolled: Sequence["RecurrentStep"]) -> Tensor:
+    def error(self, group: str, unrolled: Sequence[RecurrentStep]) -> Tensor:
         """Every head has the same target, which looks ahead by the mean of their best values."""
         transitions, *others = zip(*unrolled)
         steps, (taken, values, states) = stacked(transitions), map(torch.stack, others)
@@ -261,21 +257,6 @@ class Speaker(Actor):
         if action.discrete:
             return (logits + noise / 2**0.5 * torch.randn_like(logits)).softmax(-1)
         return action.high * (logits + noise / 2 * torch.randn_like(logits)).tanh()
-
-
-class RecurrentState:
-    """A group's observations and its networks' hidden states. A resumed run starts without it."""
-
-    def __init__(self, speaker: Speaker, seen: Tensor) -> None:
-        self.seen = seen
-        self.own = self.targets = seen.new_zeros(*seen.shape[:2], speaker.memory)
-
-    def go_on(self, seen: Tensor, goes_on: Tensor) -> None:
-        self.seen = seen
-        self.own, self.targets = self.own * goes_on[..., None], self.targets * goes_on[..., None]
-
-    def detach(self) -> None:
-        self.seen, self.own = self.seen.detach(), self.own.detach()
 
 
 def explored(values: Tensor, chance: float) -> Tensor:

@@ -7,18 +7,18 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from madsim.errors import UsageError, unknown
 from madsim.scenario.scenario import Scenario
 from madsim_agents.actors.actor import Actor
+from madsim_agents.actors.layouts import Layout
 from madsim_agents.actors.roles import Role
 from madsim_agents.learners.common.arena import Arena, Transition, View
+from madsim_agents.learners.common.factory import Perceptron
 from madsim_agents.learners.common.idle import without_numbers
 from madsim_agents.learners.common.learner import Figures, Idle, about
-from madsim_agents.learners.common.networks import ClippedAdam, Perceptron
 from madsim_agents.learners.common.worst import survey
-from madsim_agents.learners.ppo import PPO, ActorCritic
+from madsim_agents.learners.ppo import PPO, ActorCritic, Rollout
 
 _KEPT_ACTIONS = 60
 
@@ -51,7 +51,7 @@ class Adversarial(PPO):
         """Each adversary's goal, from the mildest to the harshest."""
         raise NotImplementedError
 
-    def pay(self, tracker: "EpisodeTracker", ended: Tensor) -> Tensor:
+    def pay(self, tracker: EpisodeTracker, ended: Tensor) -> Tensor:
         """For each copy, the reward of its adversary in the last step."""
         raise NotImplementedError
 
@@ -63,17 +63,17 @@ class Adversarial(PPO):
         super().__init__(arena)
         role, size = arena.roles[self.adversary], len(self.goals())
         self.tracker = EpisodeTracker(arena, self._protagonist_in(arena), size, role)
-        del self.teams[self.adversary], self.descents[self.adversary]
-        panel = Panel(role, self.hidden, size)
+        del self.models[self.adversary], self.optimizers[self.adversary]
+        panel = Panel(role, self.hidden, size, **self.encoding)
         self.members = [f"{self.adversary}.{name}" for name in panel.tasks]
         noises = self.adversary_noise, self.adversary_last_noise
         lr = self.lr if self.adversary_lr is None else self.adversary_lr
         for number, name in enumerate(self.members):
-            model = self.teams[name] = ActorCritic(self, role, EpisodeTracker.STATE, noises).to(
-                arena.device
-            )
+            model = self.models[name] = ActorCritic(
+                self, role, Layout(EpisodeTracker.STATE), noises
+            ).to(arena.device)
             model.gamma = self.gamma if self.adversary_gamma is None else self.adversary_gamma
-            self.descents[name] = AdversaryAdam([model], lr, self.gradient_limit)
+            self.optimizers[name] = self.make_optimizer([model], lr)
             panel.members[number] = model.actor
         self.actors = {**self.actors, self.adversary: panel}
         self.samples = [torch.zeros(0, role.width) for _ in self.members]
@@ -95,16 +95,23 @@ class Adversarial(PPO):
         if not arena.env.scenario.plan.groups[self.adversary].reward:
             yield "own_reward", f"there is no groups.{self.adversary}.reward"
 
+    def log_deviations(self, group: str) -> list[Tensor]:
+        names = self.members if group == self.adversary else [group]
+        return [self.models[name].log_deviation for name in names]
+
     def step(self, arena: Arena) -> dict[str, Transition]:
         tracker, view = self.tracker, arena.views[self.adversary]
-        actions = {g: self.teams[g].explore(v) for g, v in arena.views.items() if g in self.teams}
+        actions = {
+            group: self.explore(arena, group) for group in arena.roles if group in self.models
+        }
+        memory = arena.memory(self.adversary, self.gru).clone()
         chosen = view.observations.new_zeros(*view.alive.shape, arena.roles[self.adversary].width)
         acting = tracker.ages == 0 if tracker.once else tracker.ages >= 0
         for number in sorted(set(tracker.drawn[acting].tolist())):
             mine = acting & (tracker.drawn == number)
-            chosen[mine] = self.teams[self.members[number]].explore(
-                View(*(part[mine] for part in view))
-            )
+            own, model = View(*(part[mine] for part in view)), self.models[self.members[number]]
+            chosen[mine], memory[mine] = model.sample(own, memory[mine])
+        arena.remember(self.adversary, memory)
         steps = arena.step(actions | {self.adversary: chosen})
         tracker.follow(arena, acting)
         step = steps[self.adversary]
@@ -112,16 +119,17 @@ class Adversarial(PPO):
         tracker.renew(arena.ended)
         return steps | {self.adversary: step._replace(rewards=rewards)}
 
-    def update(self, group: str, steps: Transition, *states: Any, **__: Any) -> Figures:
+    def update(self, group: str, rollout: Rollout, penalties: Tensor | None = None) -> Figures:
         if group != self.adversary:
-            return super().update(group, steps, *states) if self.learns(group) else {}
+            return super().update(group, rollout) if self.learns(group) else {}
         (players, *known), figures = self.tracker.account(), dict[str, Any]()
-        steps = whole_episodes(steps) if self.tracker.once else steps
+        steps = whole_episodes(rollout.steps) if self.tracker.once else rollout.steps
         for number, name in enumerate(self.members):
             mine = steps._replace(alive=steps.alive & (players == number)[..., None])
             if len(actions := mine.actions[mine.alive].clamp(-1, 1).cpu()):
                 self.samples[number] = actions[:: -(-len(actions) // _KEPT_ACTIONS)].clone()
-            figures |= super().update(name, mine, *known) if self.learns(group) else {}
+            if self.learns(group):
+                figures |= super().update(name, Rollout(mine, rollout.memory, *known))
         return figures
 
     def conclude(
@@ -169,7 +177,7 @@ class DMALT(Adversarial):
     def goals(self) -> list[float | None]:
         return [self.top - self.span * n / self.adversaries for n in range(self.adversaries)]
 
-    def pay(self, tracker: "EpisodeTracker", ended: Tensor) -> Tensor:
+    def pay(self, tracker: EpisodeTracker, ended: Tensor) -> Tensor:
         """A step pays for bringing the return nearer to the share of the goal that is due by then.
 
         At an episode's end all of it is due, so the sum depends on the final return alone.
@@ -193,7 +201,7 @@ class RARL(Adversarial):
     def goals(self) -> list[float | None]:
         return [None]
 
-    def pay(self, tracker: "EpisodeTracker", ended: Tensor) -> Tensor:
+    def pay(self, tracker: EpisodeTracker, ended: Tensor) -> Tensor:
         return tracker.before - tracker.returns
 
     def learn(self, arena: Arena) -> Figures:
@@ -202,20 +210,6 @@ class RARL(Adversarial):
 
     def learns(self, group: str) -> bool:
         return len(self.actors) == 1 or (group == self.adversary) == (self.turn % 2 == 0)
-
-
-class AdversaryAdam(ClippedAdam):
-    """Adam that also resumes from madsim 0.1, in which `last_noise` froze adversaries' noise.
-
-    Those checkpoints have no moments for the deviations, which are a network's first parameters.
-    """
-
-    def load_state_dict(self, stored: dict[str, Any]) -> None:
-        moments = {
-            name: pad(moment, (len(self.vector) - len(moment), 0)) if moment.dim() else moment
-            for name, moment in stored["state"][0].items()
-        }
-        super().load_state_dict({"state": {0: moments}})
 
 
 class EpisodeTracker:
@@ -255,17 +249,20 @@ class EpisodeTracker:
 class Panel(Actor):
     """Several actors, of which a checkpoint's `task` picks one."""
 
-    def __init__(self, role: Role, hidden: Sequence[int], size: int) -> None:
-        super().__init__(role, hidden=list(hidden), size=size)
-        self.members = nn.ModuleList(Perceptron(role, hidden) for _ in range(size))
-        self.tasks = self.names(size)
+    def __init__(self, role: Role, hidden: Sequence[int], size: int, **encoding: Any) -> None:
+        super().__init__(role, hidden=list(hidden), size=size, **encoding)
+        members = [Perceptron(role, hidden, **encoding) for _ in range(size)]
+        self.members, self.tasks = nn.ModuleList(members), self.names(size)
+        self.memory, self.takes_sets = members[0].memory, members[0].takes_sets
 
     @staticmethod
     def names(size: int) -> list[str]:
         return [str(number + 1) for number in range(size)]
 
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.members[self.role.selector.task if self.role.selector else -1](observations)
+    def act(self, observations: Tensor, allowed: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        member = self.members[self.role.selector.task if self.role.selector else -1]
+        assert isinstance(member, Perceptron)
+        return member.act(observations, allowed, state)
 
 
 def whole_episodes(steps: Transition) -> Transition:

@@ -1,7 +1,7 @@
 """Learning from an expert: cloning, GAIL (Ho and Ermon 2016) and RAIL (Santara et al. 2018)."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import torch
 from pydantic import Field
@@ -11,10 +11,12 @@ from torch.nn.functional import logsigmoid, pad
 from madsim_agents.actors.roles import Role
 from madsim_agents.learners.common.arena import Arena, Transition
 from madsim_agents.learners.common.demonstrations import Shown, demonstrations
+from madsim_agents.learners.common.factory import Perceptron
 from madsim_agents.learners.common.learner import Figures, Hidden, Learner, about
-from madsim_agents.learners.common.networks import ClippedAdam, Layers, Normaliser, Perceptron
+from madsim_agents.learners.common.networks import Layers, Normaliser
+from madsim_agents.learners.common.optimizers import ClippedAdam
 from madsim_agents.learners.common.rollouts import Chances
-from madsim_agents.learners.ppo import PPO
+from madsim_agents.learners.ppo import PPO, Rollout
 
 _LEAST_SPREAD = 0.1
 
@@ -28,7 +30,7 @@ class Imitator(Learner):
     ] = None
     episodes: Annotated[int, about("The most of the expert's to use.", 1, 1e6)] = 25
 
-    def expert(self, arena: Arena) -> "Expert":
+    def expert(self, arena: Arena) -> Expert:
         shown = {
             g: demonstrations(arena, g, self.demonstrations, self.episodes) for g in arena.roles
         }
@@ -61,7 +63,7 @@ class BC(Imitator):
         }
         for group, actor in self.actors.items():
             actor.normaliser.show(self.teacher.shown[group].observations)
-        self.descent = ClippedAdam(list(self.actors.values()), self.lr, 10.0)
+        self.optimizer = ClippedAdam(list(self.actors.values()), self.lr, 10.0)
 
     def learn(self, arena: Arena) -> Figures:
         losses, size = [], int(min(self.batch, self.budget - arena.steps))
@@ -71,7 +73,7 @@ class BC(Imitator):
             allowed |= actions[:, : actor.role.options] > 0  # an expert may ignore a mask
             chances = Chances(actor.role, actor(observations), deviation, allowed)
             losses.append(-chances.judge(actions)[0].mean())
-        self.descent.step(loss := torch.stack(losses).sum(), 1 - self.progress)
+        self.optimizer.step(loss := torch.stack(losses).sum(), 1 - self.progress)
         arena.steps += size
         return {"loss": loss.detach()}
 
@@ -93,7 +95,7 @@ class GAIL(Imitator, PPO):
             )
             for group, role in arena.roles.items()
         }
-        self.judge_descents = {
+        self.judge_optimizers = {
             g: ClippedAdam([j], self.judge_lr, 10.0) for g, j in self.judges.items()
         }
 
@@ -101,20 +103,20 @@ class GAIL(Imitator, PPO):
         """Each copy must have a whole episode in the rollout."""
         return self.tracker.whole(arena.ended)
 
-    def update(self, group: str, steps: Transition, *states: Any, **__: Any) -> Figures:
+    def update(self, group: str, rollout: Rollout, penalties: Tensor | None = None) -> Figures:
+        steps = rollout.steps
         judge, trajectories = self.judges[group], self.tracker.trajectories(group, steps)
         with torch.no_grad():
             costs = self.costs(group, steps)
             penalties, risk_weights = self.risk(costs, trajectories)
-        figures = super().update(
-            group, steps._replace(rewards=-costs), states[0], states[1], penalties
-        )
+        paid = rollout._replace(steps=steps._replace(rewards=-costs))
+        figures = super().update(group, paid, penalties)
         ours = (
             steps.observations[steps.alive],
             steps.actions[steps.alive],
             risk_weights[steps.alive],
         )
-        deviations = pad(self.teams[group].log_deviation.detach().exp(), (judge.role.options, 0))
+        deviations = pad(self.models[group].log_deviation.detach().exp(), (judge.role.options, 0))
         for _ in range(self.judge_updates if steps.alive.any() else 0):
             picks = torch.randint(len(ours[0]), (self.batch,), device=costs.device)
             observations, actions, weights = (part[picks] for part in ours)
@@ -125,13 +127,13 @@ class GAIL(Imitator, PPO):
             objective = (
                 objective + logsigmoid(-judge(shown.observations, shown.actions + noise)).mean()
             )
-            self.judge_descents[group].step(-objective)
+            self.judge_optimizers[group].step(-objective)
         return {**figures, "cost": costs[steps.alive].mean().nan_to_num()}
 
     def costs(self, group: str, steps: Transition) -> Tensor:
         return logsigmoid(self.judges[group](steps.observations, steps.actions))
 
-    def risk(self, costs: Tensor, trajectories: "Trajectories") -> tuple[Tensor, Tensor]:
+    def risk(self, costs: Tensor, trajectories: Trajectories) -> tuple[Tensor, Tensor]:
         """For each step, what its advantage loses, and its weight for the discriminator."""
         return torch.zeros_like(costs), torch.ones_like(costs)
 
@@ -142,7 +144,7 @@ class RAIL(GAIL):
     risk_weight: Annotated[float, about("λ. At 0 this is GAIL.")] = 0.25
     level: Annotated[float, Field(description="α, the CVaR's.", gt=0, lt=1)] = 0.9
 
-    def risk(self, costs: Tensor, trajectories: "Trajectories") -> tuple[Tensor, Tensor]:
+    def risk(self, costs: Tensor, trajectories: Trajectories) -> tuple[Tensor, Tensor]:
         """The gradients of λ (ν + E[(C − ν)⁺] / (1 − α)), with ν at its minimum, the α-quantile."""
         penalties, risk_weights = super().risk(costs, trajectories)
         if trajectories.whole.any():

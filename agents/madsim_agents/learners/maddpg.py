@@ -1,172 +1,178 @@
 """MADDPG (Lowe et al. 2017), its parameter-sharing form, and MATD3's additions as settings."""
 
 from collections.abc import Mapping
-from copy import deepcopy
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from madsim_agents.actors.roles import Role
-from madsim_agents.learners.common.arena import Arena, Transition, View
+from madsim_agents.learners.common.arena import Arena
+from madsim_agents.learners.common.encoders import Attention
+from madsim_agents.learners.common.factory import Perceptron
 from madsim_agents.learners.common.idle import without_numbers
-from madsim_agents.learners.common.learner import Figures, Hidden, Idle, about
-from madsim_agents.learners.common.networks import (
-    ClippedAdam,
-    Layers,
-    Normaliser,
-    Perceptron,
-    mean_over,
-    soft_update,
+from madsim_agents.learners.common.learner import Idle, about
+from madsim_agents.learners.common.networks import Layers, Varying, mean_over
+from madsim_agents.learners.common.off_policy import Batch
+from madsim_agents.learners.common.parameterized import (
+    ascent_by_option,
+    inverting_loss,
+    played,
+    played_size,
 )
-from madsim_agents.learners.common.off_policy import OffPolicy
-from madsim_agents.learners.common.replay import Replay
 from madsim_agents.learners.common.rollouts import gumbel
+from madsim_agents.learners.ddpg import DDPG, ActorAndCritics
+
+Parts = Mapping[str, Tensor]
+"""By group, what critics read of each agent, as [row, slot, number]."""
 
 
-class MADDPG(OffPolicy):
+class MADDPG(DDPG):
     """Each slot has an actor, and a critic that sees all learners' observations and actions."""
 
-    shared: ClassVar[bool] = False
+    if TYPE_CHECKING:
+        models: Mapping[str, CentralModel]
+        targets: Mapping[str, CentralModel]
 
-    hidden: Hidden = (64, 64)
-    noise: Annotated[float, about("On exploring numbers, in half ranges; twice it at first.")] = 0.2
     restraint: Annotated[float, about("The penalty on an actor's squared raw outputs.")] = 1e-3
     critics: Annotated[int, about("MATD3 takes the least of 2.", 1, 10)] = 1
     target_noise: Annotated[float, about("On the target's numbers; MATD3 has 0.2.")] = 0.0
     target_noise_limit: Annotated[float, about("That noise is clipped to this.")] = 0.5
-    actor_delay: Annotated[int, about("Critics' updates for each actor's; MATD3 has 2.", 1)] = 1
+    noise, noise_chance, epsilon, epsilon_updates, trying, averaging = 0.2, 1.0, 0.0, 1, 0.0, 1
 
-    def __init__(self, arena: Arena) -> None:
-        super().__init__(arena)
-        joint = sum(len(r.slots) * (r.observations + r.width + 1) for r in arena.roles.values())
-        self.teams = [
-            CentralActorCritic(self, role, joint).to(arena.device) for role in arena.roles.values()
-        ]
-        self.targets = [deepcopy(model).requires_grad_(False) for model in self.teams]
-        self.actors = {group: model.actor for group, model in zip(arena.roles, self.teams)}
-        self.update_targets, limit = soft_update(self.targets, self.teams), self.gradient_limit
-        self.critic_descent = ClippedAdam([model.critics for model in self.teams], self.lr, limit)
-        self.actor_descent = ClippedAdam(
-            [model.actor for model in self.teams], self.actor_lr, limit
-        )
+    def make_models(self, arena: Arena) -> dict[str, ActorAndCritics]:
+        actors = {
+            group: self.make_actor(role, shared=self.shares_networks, squashed=True)
+            for group, role in arena.roles.items()
+        }
+        return {group: CentralModel(self, group, actors) for group in actors}
+
+    def reads_sets(self, arena: Arena) -> bool:
+        return True
 
     def idle_settings(self, arena: Arena) -> Idle:
-        yield from without_numbers(arena.roles.values(), "noise", "target_noise")
+        yield from super().idle_settings(arena)
+        yield from without_numbers(arena.roles.values(), "target_noise")
         if not self.target_noise:
             yield "target_noise_limit", "target_noise is 0"
 
-    def play(self, arena: Arena, memory: Replay, warm: bool) -> dict[str, Transition]:
-        views = zip(self.teams, arena.views.items())
-        transitions = arena.step({g: self.explore(model, view, warm) for model, (g, view) in views})
-        memory.add(transitions, arena.ended)
-        return transitions
+    def explore(self, role: Role, vectors: Tensor) -> Tensor:
+        if not role.parameterized:
+            vectors[..., : role.options] += gumbel(vectors[..., : role.options])
+        return super().explore(role, vectors)
 
-    def settle(self, transitions: dict[str, Transition]) -> None:
-        for model, step in zip(self.teams, transitions.values()):
-            model.actor.normaliser.show(step.observations[step.alive])
-            model.rewards.show(step.rewards[step.alive, None])
+    def critic_loss(self, batches: Mapping[str, Batch]) -> Tensor:
+        parts, errors = self.parts(batches), []
+        for group, wanted in self.wanted(batches).items():
+            for values in self.models[group].values(parts):
+                errors.append(mean_over((values - wanted).square(), batches[group].steps.alive))
+        return torch.stack(errors).sum()
 
-    def study(self, memory: Replay) -> Figures:
-        return self.update(*memory.spans(*memory.draw(self.batch), self.gamma, self.lookahead))
-
-    def explore(self, model: "CentralActorCritic", view: View, warm: bool) -> Tensor:
-        role = model.actor.role
-        scores, numbers = role.halves(model.actor(view.observations))
-        numbers = numbers + torch.randn_like(numbers) * (self.noise if warm else 2 * self.noise)
-        noisy = torch.cat([scores + gumbel(scores), numbers.clamp(-1, 1)], -1)
-        return role.best(noisy, view.allowed)
-
-    def update(self, batch: Mapping[str, Transition], discounts: Tensor) -> dict[str, Tensor]:
-        teams, steps, pace = self.teams, list(batch.values()), self.pace
-        seen = [model.actor.normaliser(step.observations) for model, step in zip(teams, steps)]
-        parts = [model.part(own, s.actions, s.alive) for model, own, s in zip(teams, seen, steps)]
-        others = [others_of(parts, number) for number in range(len(parts))]
-        errors = [
-            mean_over((values - wanted).square(), steps[n].alive)
-            for n, wanted in enumerate(self.wanted(steps, discounts))
-            for values in teams[n].values(parts[n], others[n])
-        ]
-        self.critic_descent.step(error := torch.stack(errors).sum(), pace)
-        if self.updates % self.actor_delay:
-            return {"value_error": error.detach()}
-        loss = torch.stack(list(map(self.actor_loss, teams, seen, others, steps))).sum()
-        self.actor_descent.step(loss, pace)
-        self.update_targets(self.tau)
-        return {"value_error": error.detach(), "actor_loss": loss.detach()}
+    def parts(self, batches: Mapping[str, Batch]) -> Parts:
+        return {
+            g: self.models[g].part(b.features, b.steps.actions, b.steps.allowed, b.steps.alive)
+            for g, b in batches.items()
+        }
 
     @torch.no_grad()
-    def wanted(self, steps: list[Transition], discounts: Tensor) -> list[Tensor]:
+    def wanted(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
         """y = r + γ Q'(x', a'), where every a' comes from a target actor."""
-        parts = []
-        for model, target, step in zip(self.teams, self.targets, steps):
-            seen, role = model.actor.normaliser(step.next_observations), model.actor.role
-            actions = role.best(target.actor.squash(target.actor.raw(seen)), step.next_allowed)
+        parts, wanted = {}, {}
+        for group, (steps, _, features, *_) in batches.items():
+            target = self.targets[group]
+            vectors = target.actor.squash(target.actor.raw(features))
             if self.target_noise:
-                numbers, limit = actions[..., role.options :], self.target_noise_limit
+                numbers, limit = target.actor.role.halves(vectors)[1], self.target_noise_limit
                 noise = (torch.randn_like(numbers) * self.target_noise).clamp(-limit, limit)
                 numbers.add_(noise).clamp_(-1, 1)
-            parts.append(model.part(seen, actions, step.next_alive))
-        wanted = []
-        for n, (model, target, step) in enumerate(zip(self.teams, self.targets, steps)):
-            future = torch.stack(target.values(parts[n], others_of(parts, n))).amin(0)
-            wanted.append(
-                step.rewards / model.reward_scale() + discounts * step.next_alive * future
-            )
+            parts[group] = target.part(features, vectors, steps.next_allowed, steps.next_alive)
+        for group, batch in batches.items():
+            future = torch.stack(self.targets[group].values(parts)).amin(0) * batch.steps.next_alive
+            rewards = batch.steps.rewards / self.models[group].reward_scale
+            wanted[group] = torch.addcmul(rewards, batch.discounts, future)
         return wanted
 
-    def actor_loss(
-        self, model: "CentralActorCritic", seen: Tensor, others: Tensor, step: Transition
-    ) -> Tensor:
+    def actor_loss(self, batches: Mapping[str, Batch]) -> Tensor:
         """Each agent's own action is made afresh, and the others' stay as they were played."""
-        raw = model.actor.raw(seen)
-        choices, numbers = model.actor.role.split(model.actor.squash(raw), step.allowed)
-        picks = [nn.functional.gumbel_softmax(scores, hard=True) for scores in choices]
-        own = model.part(seen, torch.cat([*picks, numbers], -1), step.alive)
-        values = model.critics[0](torch.cat([own, others], -1))[..., 0]
-        return mean_over(self.restraint * raw.square().mean(-1) - values, step.alive)
+        with torch.no_grad():
+            parts = self.parts(batches)
+        losses = []
+        for group, batch in batches.items():
+            model, steps = self.models[group], batch.steps
+            role, allowed = model.actor.role, steps.allowed & model.usable
+            raw, values = model.actor.raw(batch.features.detach()), model.of_own_action(parts)
+            vectors = model.actor.squash(raw)
+            if role.parameterized:
+                ascent = ascent_by_option(role, values, vectors.detach(), allowed)
+                losses.append(inverting_loss(raw, vectors.detach(), ascent, steps.alive))
+            else:
+                choices, numbers = role.split(vectors, allowed)
+                picks = [nn.functional.gumbel_softmax(scores, hard=True) for scores in choices]
+                penalties = self.restraint * raw.square().mean(-1)
+                losses.append(
+                    mean_over(penalties - values(torch.cat([*picks, numbers], -1)), steps.alive)
+                )
+        return torch.stack(losses).sum()
 
 
 class SharedMADDPG(MADDPG):
     """MADDPG in which a group's slots share one actor and one critic (Chu and Ye 2017)."""
 
-    shared: ClassVar[bool] = True
+    shares_networks: ClassVar[bool] = True
 
 
-class CentralActorCritic(nn.Module):
-    """One group's actors, and its critics of all learners' observations and actions."""
+class CentralModel(ActorAndCritics):
+    """One group's actors, and its critics of all learners' features and actions.
 
-    def __init__(self, settings: MADDPG, role: Role, joint: int) -> None:
-        super().__init__()
-        self.actor = Perceptron(role, settings.hidden, settings.shared, squashed=True)
-        sizes, members = [joint, *settings.hidden, 1], self.actor.layers.members
+    A critic reads its agent's part, and then the others': side by side or, with attention, pooled.
+    """
+
+    def __init__(self, settings: MADDPG, group: str, actors: Mapping[str, Perceptron]) -> None:
+        super().__init__(actors[group], settings.shunned)
+        sizes = {g: a.encoder.size + _action_size(a.role) + 1 for g, a in actors.items()}
+        self.group, own, width = group, self.actor.encoder.size, settings.attention
+        self.pools = nn.ModuleList(Attention(own, size, width) for size in sizes.values() if width)
+        joint = sum(len(actors[g].role.slots) * size for g, size in sizes.items())
+        further = (sizes[group] + width * len(sizes) if width else joint) - own
         self.critics = nn.ModuleList(
-            Layers(sizes, members, selector=role.selector) for _ in range(settings.critics)
+            settings.make_critic(self.actor, further) for _ in range(settings.critics)
         )
-        self.rewards = Normaliser(1)
 
-    def reward_scale(self) -> Tensor:
-        """The rewards' root mean square, which is 1 until a reward has been seen."""
-        magnitude = self.rewards.magnitude
-        return torch.where(magnitude > 0, magnitude, 1.0)
+    def part(self, features: Tensor, vectors: Tensor, allowed: Tensor, alive: Tensor) -> Tensor:
+        """What critics read of each agent: its features, its action and a 1, or zeros if absent."""
+        role, alive = self.actor.role, alive[..., None].to(features)
+        actions = role.best(vectors, allowed & self.usable)
+        actions = played(role, *role.halves(actions)) if role.parameterized else actions
+        return torch.cat([features, actions, alive], -1) * alive
 
-    def part(self, seen: Tensor, actions: Tensor, alive: Tensor) -> Tensor:
-        """What critics read of each agent: zeros if it is absent, and for its unused parameters."""
-        role = self.actor.role
-        picks, numbers = role.halves(actions)
-        used = numbers * role.in_use(actions) if role.options else numbers
-        return torch.cat([seen, picks, used, alive[..., None]], -1) * alive[..., None]
-
-    def values(self, own: Tensor, others: Tensor) -> list[Tensor]:
-        inputs = torch.cat([own, others], -1)
+    def values(self, parts: Parts) -> list[Tensor]:
+        inputs = self._inputs(parts)
         return [critic(inputs)[..., 0] for critic in self.critics]
 
+    def of_own_action(self, parts: Parts) -> Varying:
+        """The first critic, as a function of each agent's own action alone."""
+        first, critic = self.actor.encoder.size, self.critics[0]
+        assert isinstance(critic, Layers)
+        with torch.no_grad():
+            inputs = self._inputs(parts)
+            inputs[..., first : first + _action_size(self.actor.role)] = 0
+        return critic.varying(inputs, first)
 
-def others_of(parts: list[Tensor], group: int) -> Tensor:
-    """For each slot of a group: its team-mates from the next slot on, and then the other groups."""
-    own = parts[group]
-    size, slots, _ = own.shape
-    places = torch.arange(slots, device=own.device)
-    mates = own.index_select(1, ((places[:, None] + places[1:]) % slots).flatten())
-    rest = [part.flatten(1)[:, None].expand(-1, slots, -1) for part in parts if part is not own]
-    return torch.cat([mates.view(size, slots, (slots - 1) * own.shape[-1]), *rest], -1)
+    def _inputs(self, parts: Parts) -> Tensor:
+        own = parts[self.group]
+        slots, others = own.shape[1], []
+        for pool, theirs in zip(self.pools, parts.values()):
+            visible = theirs[:, None, :, -1] > 0
+            if theirs is own:
+                visible = visible & ~torch.eye(slots, dtype=torch.bool, device=own.device)
+            others.append(pool(own[..., : self.actor.encoder.size], theirs, visible))
+        if not self.pools:  # its team-mates from the next slot on, and then the other groups
+            others = [own.roll(-shift, 1) for shift in range(1, slots)]
+            others += (
+                p.flatten(1)[:, None].expand(-1, slots, -1) for p in parts.values() if p is not own
+            )
+        return torch.cat([own, *others], -1)
+
+
+def _action_size(role: Role) -> int:
+    return played_size(role) if role.parameterized else role.width

@@ -12,10 +12,11 @@ from madsim.errors import UsageError, unknown
 from madsim.scenario.messages import CARRIED_ACTION
 from madsim.scenario.scenario import Scenario
 from madsim_agents.actors.actor import Actor
+from madsim_agents.actors.layouts import Layout
 from madsim_agents.actors.roles import Role
 from madsim_agents.learners.common.arena import Arena, Transition
+from madsim_agents.learners.common.factory import Perceptron
 from madsim_agents.learners.common.learner import Figures, about
-from madsim_agents.learners.common.networks import ClippedAdam, Perceptron
 from madsim_agents.learners.common.rollouts import Chances
 from madsim_agents.learners.ppo import PPO, ActorCritic
 
@@ -33,40 +34,43 @@ class SOM(PPO):
     def __init__(self, arena: Arena) -> None:
         if len(arena.roles) > 1:
             raise UsageError("som takes others to be like itself, so it trains just one group")
+        for name in self.encoding:
+            raise UsageError(f"som plays its policy in the other's place, and so takes no {name}")
         super().__init__(arena)
         ((self.group, role),) = arena.roles.items()
         ascent = self.inference_steps, self.inference_lr
         self.modeller = Modeller(role, self.hidden, *ascent, **self._layout(arena, role))
-        model = self.teams[self.group] = ActorCritic(self, self.modeller.policy.role, 0)
+        model = self.models[self.group] = ActorCritic(self, self.modeller.policy.role, Layout(0))
         self.modeller.policy, self.modeller.log_deviation = model.actor, model.log_deviation
-        self.descents[self.group] = ClippedAdam(
-            [model.to(arena.device)], self.lr, self.gradient_limit
-        )
+        self.optimizers[self.group] = self.make_optimizer([model.to(arena.device)], self.lr)
         self.actors = {self.group: self.modeller}
         self.guesses = torch.zeros(0)
         """Whether the estimate was right, at the last step of the latest agents."""
-        self.inference = InferenceState(self.modeller, arena.views[self.group].observations)
 
     def learn(self, arena: Arena) -> Figures:
         return {**super().learn(arena), "goal_accuracy": self.guesses.mean().nan_to_num()}
 
     def step(self, arena: Arena) -> dict[str, Transition]:
-        modeller, inference, view = self.modeller, self.inference, arena.views[self.group]
-        others = arena.senders(self.channel)[self.group]
-        seen, state = modeller.infer(view.observations, inference.state)
-        action = self.teams[self.group].explore(view._replace(observations=seen))
-        step = arena.step({self.group: action})[self.group]
-        inference.state = state * step.goes_on[..., None]
-
-        goals = view.observations[..., modeller.goal].argmax(-1).gather(1, others[..., 0].clamp(0))
+        modeller, group, view = self.modeller, self.group, arena.views[self.group]
+        seen, state = modeller.infer(
+            view.observations, arena.memory(group, modeller.memory, "goal")
+        )
+        others = arena.senders(self.channel)[group][..., 0]
+        goals = view.observations[..., modeller.goal].argmax(-1).gather(1, others.clamp(0))
         right = seen[..., -len(modeller.goal) :].argmax(-1) == goals
-        inference.right = right.float().where(others[..., 0] >= 0, inference.right)
-        last = inference.right[step.alive & ~step.goes_on].cpu()
-        self.guesses = torch.cat([self.guesses.cpu(), last[~last.isnan()]])[-_REMEMBERED:]
-        inference.right[~step.goes_on] = torch.nan
+        # 1 if the latest estimate was right, −1 if it was wrong, and 0 before any.
+        verdicts = (2.0 * right - 1).where(others >= 0, arena.memory(group, 1, "verdict")[..., 0])
+        arena.remember(group, state, "goal")
+        arena.remember(group, verdicts[..., None], "verdict")
 
+        action, _ = self.models[group].sample(
+            view._replace(observations=seen), arena.memory(group, 0)
+        )
+        step = arena.step({group: action})[group]
+        last = verdicts[step.alive & ~step.goes_on].cpu()
+        self.guesses = torch.cat([self.guesses.cpu(), last[last != 0].clamp(min=0)])[-_REMEMBERED:]
         after = modeller.infer(step.next_observations, state)[0]
-        return {self.group: step._replace(observations=seen, next_observations=after)}
+        return {group: step._replace(observations=seen, next_observations=after)}
 
     def conclude(
         self, scenario: Scenario, seats: list[str], seed: int, folder: Path
@@ -154,11 +158,3 @@ class Modeller(Actor):
         chances = Chances(role, self.policy(seen), self.log_deviation, allowed)
         fits = chances.judge(actions)[0].movedim(0, -1)
         return (fits - fits.amax(-1, keepdim=True)).clamp(min=-_MAX_LOG_RATIO)
-
-
-class InferenceState:
-    """Each agent's goal estimate, and whether it is right. A resumed run starts without it."""
-
-    def __init__(self, modeller: Modeller, seen: Tensor) -> None:
-        self.state = seen.new_zeros(*seen.shape[:2], modeller.memory)
-        self.right = seen.new_full(seen.shape[:2], torch.nan)

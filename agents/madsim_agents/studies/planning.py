@@ -105,7 +105,7 @@ class Section:
         overrides = _stacked(
             study.overrides, entry.overrides, {"control": control} if control else {}
         )
-        given = source, study.seats | entry.seats, overrides
+        self._given = given = source, study.seats | entry.seats, overrides
         self.base = load(*given, strict=False)
         with plan.loaded.blaming("scenarios", name):
             for file in self.base.plan.world.fixed_outputs():
@@ -242,7 +242,7 @@ class Section:
         self, name: str, settings: Point, point: Point, validation: JobPart, teaching: list[Cell]
     ) -> Candidate:
         """Takes the expert's trainings, if it has any."""
-        from madsim_agents.learners.common.setup import TrainingSetup  # torch takes seconds to load
+        from madsim_agents.learners.common.setup import TrainingSetup, learner_of  # torch is slow
 
         study, entry = self.study, self.entry
         own, given = _stacked(study.overrides, entry.overrides), study.learners[name]
@@ -262,7 +262,9 @@ class Section:
         )
         assert self.taught
         with advising_for_a_study():
-            setup = TrainingSetup.of(_changed(self.taught, changes), None, None)
+            learner = learner_of(_changed(self.taught, changes))
+            suited = load(*self._given, training=learner, strict=False)
+            setup = TrainingSetup.of(_changed(suited, changes), None, None)
         if setup.learner.imitates:
             self._note_effects(scored(setup.scenario)[0], imitated=True)
         taught = setup.resolved | {"training": setup.resolved["training"] | {"learners": {}}}

@@ -47,7 +47,7 @@ class Bandit(Testbed):
     def metrics(self) -> dict[str, Metric]:
         return {"regret": REGRET}
 
-    def open(self, frame: Frame) -> "BanditWorld":
+    def open(self, frame: Frame) -> BanditWorld:
         return BanditWorld(frame, self.arms)
 
 

@@ -44,7 +44,7 @@ class Coins(Testbed):
     def actions(self) -> dict[str, Action]:
         return {"take": Action("", "1 takes the coin.", 0, 1, discrete=True)}
 
-    def open(self, frame: Frame) -> "CoinsWorld":
+    def open(self, frame: Frame) -> CoinsWorld:
         return CoinsWorld(frame, 2)
 
 

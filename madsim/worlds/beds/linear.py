@@ -65,7 +65,7 @@ class LinearSystem(Testbed):
             "unstable": Metric("", "1 if that is above 1.", ("unstable",), lambda flag: flag.max),
         }
 
-    def open(self, frame: Frame) -> "LinearWorld":
+    def open(self, frame: Frame) -> LinearWorld:
         return LinearWorld(frame, self.size)
 
 

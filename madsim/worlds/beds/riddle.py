@@ -46,7 +46,7 @@ class SwitchRiddle(Testbed):
         told = "1 ends the episode, if it is given in the room."
         return {"claim": Action("", told, 0, 1, discrete=True, mask="may_claim")}
 
-    def open(self, frame: Frame) -> "RiddleWorld":
+    def open(self, frame: Frame) -> RiddleWorld:
         return RiddleWorld(frame, self.prisoners)
 
 

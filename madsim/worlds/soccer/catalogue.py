@@ -120,7 +120,7 @@ def side_signals(side: str, attackers: int, defenders: int) -> dict[str, Signal]
 COLUMN = {name: span.start for name, span in columns_of(COMMON_SIGNALS | signals(1, 0)).items()}
 """True up to `low_level`."""
 
-_ACTIONS = {
+ACTIONS = {
     "kind": Action(
         "",
         "0 dash, 1 turn, 2 tackle, 3 kick and, in the defence, 4 catch.",
@@ -156,10 +156,10 @@ _ACTIONS = {
 }
 
 
-def side_actions(side: str, attackers: int) -> dict[str, Action]:
-    """The defence's choices have more options, so its actions are also the frame's."""
+def side_choices(side: str, attackers: int) -> dict[str, Action]:
+    """The discrete actions, with this side's options."""
     options = _options(side, attackers)
-    return _ACTIONS | {name: replace(_ACTIONS[name], high=options[name] - 1) for name in options}
+    return {name: replace(ACTIONS[name], high=options[name] - 1) for name in options}
 
 
 def _rate(description: str, status: int) -> Metric:

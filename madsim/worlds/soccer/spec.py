@@ -84,7 +84,8 @@ class Soccer(WorldSpec):
         return dict(catalogue.signals(*self.sides))
 
     def actions(self) -> dict[str, Action]:
-        return catalogue.side_actions(DEFENSE, self.sides[0])
+        """The defence's choices have more options, so they are also the frame's."""
+        return catalogue.ACTIONS | catalogue.side_choices(DEFENSE, self.sides[0])
 
     def metrics(self) -> dict[str, Metric]:
         return catalogue.METRICS
@@ -93,7 +94,7 @@ class Soccer(WorldSpec):
         return [
             self.whole_kind(*named).extended(
                 catalogue.side_signals(side, *self.sides),
-                catalogue.side_actions(side, self.sides[0]),
+                catalogue.side_choices(side, self.sides[0]),
             )
             for side, named in catalogue.KINDS.items()
         ]

@@ -70,7 +70,7 @@ class Generated(Settings):
         """The edges, if any, along which all traffic flows."""
         return []
 
-    def is_stretched(self, other: "Generated") -> bool:
+    def is_stretched(self, other: Generated) -> bool:
         """Whether it has the other's lanes and junctions, and differs at most in its measures."""
         measures = "length", "shape", *["speed"] * (not self.junctions)  # speeds time the lights
         return self.layout().without(*measures) == other.layout().without(*measures)

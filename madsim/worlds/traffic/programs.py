@@ -2,12 +2,16 @@
 
 import contextlib
 import importlib
+import threading
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
 from madsim.errors import SimulatorError
 
 SYSTEM_PACKAGES = "libatomic1 libgl1 libx11-6 libxext6 libxrender1"
+
+_REDIRECTING = threading.Lock()
 
 
 def with_advice(problem: str) -> str:
@@ -24,10 +28,11 @@ def program(name: str) -> str:
     return str(Path(imported("sumo").SUMO_HOME, "bin", name))
 
 
+@cache
 def imported(name: str) -> ModuleType:
     try:
         # libsumo warns of any pyarrow but its own Arrow's version, though each loads its own copy.
-        with contextlib.redirect_stdout(None):
+        with _REDIRECTING, contextlib.redirect_stdout(None):
             return importlib.import_module(name)
     except ImportError as error:
         raise SimulatorError(with_advice(f"cannot import {name}: {error}")) from None

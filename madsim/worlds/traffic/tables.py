@@ -8,7 +8,7 @@ and read `sim.cars[i].speed` as Python would. As with Numba's arrays, no index i
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Annotated, Any, Generic, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -22,8 +22,6 @@ from numba.extending import intrinsic, models, register_model
 from madsim.arrays import Array, Ints, emit_prefetch
 from madsim.kernel_cache import fingerprint
 
-Item = TypeVar("Item")
-Entry = TypeVar("Entry", covariant=True)
 Index = Annotated[int, np.int32]
 Code = Annotated[int, np.int8]
 """Narrower fields, for records that every tick goes through."""
@@ -34,7 +32,7 @@ class Record:
     """A subclass's annotations are the fields of a NumPy record, and its values their defaults."""
 
 
-class Table(Generic[Entry]):
+class Table[Entry]:
     """The annotation for an array of records or of numbers."""
 
     def __getitem__(self, index: int) -> Entry:
@@ -90,7 +88,7 @@ def prefetch(_: Any, record: Any, line: Any) -> Any:
     return types.none(record, types.intp), generate
 
 
-def opener(tables: type[Item]) -> Callable[[Ints], Item]:
+def opener[Item](tables: type[Item]) -> Callable[[Ints], Item]:
     """For kernels: turns addresses, in the order of a class's annotations, into those tables.
 
     An annotation is a `Table`, or a `Record` of which there is just one.

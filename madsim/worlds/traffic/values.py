@@ -1,12 +1,9 @@
 """Values as SUMO's files and options write them. Any other text raises a `Mistake`."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from madsim.errors import unknown
 from madsim.settings import Mistake
-
-Item = TypeVar("Item")
 
 _TRUE, _FALSE = ("true", "1", "yes", "on", "x", "t"), ("false", "0", "no", "off", "-", "f")
 
@@ -17,7 +14,7 @@ def required(attributes: Mapping[str, str], key: str) -> str:
     return attributes[key]
 
 
-def looked_up(what: str, name: str, known: Mapping[str, Item]) -> Item:
+def looked_up[Item](what: str, name: str, known: Mapping[str, Item]) -> Item:
     if name not in known:
         raise Mistake(unknown(what, name, known))
     return known[name]

@@ -44,7 +44,7 @@ class ScrSeat:
 class Race:
     """It starts when every seat has a client, and each tick waits for them all."""
 
-    def __init__(self, source: str, parent: "zmq.Socket[bytes]") -> None:
+    def __init__(self, source: str, parent: zmq.Socket[bytes]) -> None:
         self.scenario, self.parent = load(source), parent
         if (kind := self.scenario.plan.world.kind) != "torcs":
             raise UsageError(f"SCR clients drive in the world torcs, and {source} is in {kind}")

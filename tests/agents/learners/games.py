@@ -52,6 +52,48 @@ class Echo(ParallelEnv):
         return observations, rewards, terminations, truncations, infos
 
 
+class Recall(ParallelEnv):
+    """Two agents each see a side at first, then only the time. Naming it at the third step earns 1."""
+
+    possible_agents = ("player_0", "player_1")
+
+    def observation_space(self, agent):
+        return spaces.Box(-1, 1, (2,))
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.time, self.agents = 0, list(self.possible_agents)
+        self.sides = dict(zip(self.agents, np.random.default_rng(seed).integers(2, size=2)))
+        return self.show()
+
+    def show(self):
+        seen = {
+            a: [(2 * side - 1) * (self.time == 0), self.time / 3] for a, side in self.sides.items()
+        }
+        return {a: np.float32(each) for a, each in seen.items()}, {a: {} for a in seen}
+
+    def step(self, actions):
+        self.time += 1
+        over = self.time == 3
+        rewards = {a: int(over and actions[a] == side) for a, side in self.sides.items()}
+        self.agents = [] if over else self.agents
+        observations, infos = self.show()
+        return (
+            observations,
+            rewards,
+            dict.fromkeys(rewards, over),
+            dict.fromkeys(rewards, False),
+            infos,
+        )
+
+
+def recall():
+    world = {"kind": "pettingzoo", "env": "games:Recall"}
+    return {"world": world, "training": {"evaluations": 1, "episodes": 16, "copies": 8}}
+
+
 def echo(masked=False):
     world = {"kind": "pettingzoo", "env": "games:Echo", "settings": {"masked": masked}}
     return {"world": world, "training": {"evaluations": 1, "episodes": 16, "copies": 8}}

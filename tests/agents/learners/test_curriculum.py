@@ -69,7 +69,7 @@ def test_a_state_embedding_is_a_further_input_and_only_the_played_tasks_vector_l
 
 class Counting(Learner):
     def __init__(self, arena):
-        self.played = []
+        self.played, self.actors = [], {}
 
     def learn(self, arena):
         self.played.append(arena.task)
@@ -83,6 +83,7 @@ class Ordered(Curriculum, Counting):
 def tasks_played(calls, *evaluations, **chosen):
     arena, scores = SimpleNamespace(tasks=["a", "b", "c"], roles={}), iter(evaluations)
     arena.switch = lambda task: vars(arena).update(task=task)
+    arena.require_alike = lambda *_: None
     learner = Ordered.made(dict(settings_model(Ordered)(**chosen)), arena)
     names = "task:a", "task:b", "task:c"
     learner.evaluate = lambda: SimpleNamespace(metrics=dict(zip(names, next(scores))))
@@ -131,7 +132,7 @@ def test_where_the_critic_is_flat_an_actor_is_pulled_to_its_play_in_the_task_bef
         learner = PDDPGCurriculum.made(settings, arena)
     actor, (seen, allowed, _) = learner.actors["early"], arena.views["early"]
     with torch.no_grad():
-        learner.teams["early"].critic.weights2.zero_()
+        learner.models["early"].critic.weights2.zero_()
         actor.layers.embedding.differences[1] = 1
         before = actor.raw(seen)
     pulls = [learner.ascent("early", seen, before + 2, allowed) for learner.selector.task in (0, 1)]

@@ -13,6 +13,8 @@ from games import echo
 from madsim.settings import settings_model
 from madsim_agents.learners import Arena, Transition, pddpg
 from madsim_agents.learners.common.networks import Layers
+from madsim_agents.learners.common.off_policy import Batch
+from madsim_agents.learners.common.parameterized import inverted
 from madsim_agents.learners.common.replay import Replay
 
 
@@ -44,26 +46,26 @@ def linear(layers, on_last, bias):
     [(2, 0.5, 0.5), (-2, 0.5, -1.5), (2, 1, 0), (-2, 1, -2), (2, 2, -1), (-2, -3, 2), (0, 0.3, 0)],
 )
 def test_a_gradient_is_scaled_by_the_range_left_and_turns_round_past_it(ascent, value, expected):
-    assert pddpg.inverted(tensor(float(ascent)), tensor(float(value))) == expected
+    assert inverted(tensor(float(ascent)), tensor(float(value))) == expected
 
 
 def ascended(learner, allowed):
     """The first of two slots is present, and its actor gives 0.5 nine times and then 3."""
-    actor = learner.teams["offense"].actor
+    actor = learner.models["offense"].actor
     actor.resting.zero_()
     linear(actor.layers, [0], [0.5] * 9 + [3])
     step = step_of(allowed=tensor([[allowed] * 2]).bool(), alive=tensor([[True, False]]))
     actor.zero_grad()
-    learner.actor_loss("offense", torch.zeros(1, 2, 68), step).backward()
+    learner.actor_loss({"offense": Batch(step, torch.zeros(1, 2, 68), None, None, None)}).backward()
     present, absent = (-actor.layers.biases0.grad[:, 0]).tolist()
     assert absent == [0] * 10
-    assert learner.teams["offense"].critic.weights0.grad is None
+    assert learner.models["offense"].critic.weights0.grad is None
     return present
 
 
 def test_the_actor_ascends_the_inverted_gradient_of_all_ten_outputs_but_masked_scores(made):
     learner, _ = made(hidden=[], critic="outputs")
-    linear(learner.teams["offense"].critic, [4, -4, 4, 4, 4, -4, 0, 0, 0, 4], 0.0)
+    linear(learner.models["offense"].critic, [4, -4, 4, 4, 4, -4, 0, 0, 0, 4], 0.0)
     assert ascended(learner, [1, 1, 0, 1]) == [1, -3, 0, 1, 1, -3, 0, 0, 0, -4]
 
 
@@ -71,7 +73,7 @@ def test_under_a_played_critic_a_score_follows_its_options_gain_and_all_allowed_
     made,
 ):
     learner, _ = made(hidden=[])
-    linear(learner.teams["offense"].critic, [8, 2, 99, 0, 4, -4, 8, 4, 0, 4] + [0] * 12, 0.0)
+    linear(learner.models["offense"].critic, [8, 2, 99, 0, 4, -4, 8, 4, 0, 4] + [0] * 12, 0.0)
     # A dash is worth 8 + 2 − 2, a turn 2 + 4, and a kick 0 + 0 + 12.
     assert ascended(learner, [1, 1, 0, 1]) == [
         -4 * 0.75,
@@ -110,7 +112,10 @@ def test_a_target_mixes_in_the_real_return_once_that_is_known(made):
         next_allowed=tensor([1, 1, 0, 0]).bool().expand(2, 2, 4),
         next_alive=tensor([[True, False], [True, False]]),
     )
-    wanted = learner.wanted("offense", step, tensor(0.5), tensor([[9.5, 5], [math.nan] * 2]))
+    returns = tensor([[9.5, 5], [math.nan] * 2])
+    wanted = learner.wanted(
+        "offense", Batch(step, None, step.next_observations, tensor(0.5), returns)
+    )
     assert wanted.tolist() == [[0.75 * 5.5 + 0.25 * 9.5, 0.75 + 0.25 * 5], [5.5, 1]]
 
 
@@ -131,7 +136,7 @@ def test_returns_run_to_each_agents_end_and_past_a_time_limit(fates, length):
         later = time + 1 + 0.5 * {".": later, "T": 100, "D": 0, "_": math.nan}[fate]
         expected.insert(0, later)
     kept = torch.arange(len(fates))[-length:]
-    found = memory.returns("g", kept, torch.zeros_like(kept)).flatten().tolist()
+    found = memory.tables["g.returns"][kept % length].flatten().tolist()
     assert found == pytest.approx(expected[-length:], nan_ok=True)
 
 
@@ -146,7 +151,7 @@ def test_shared_lower_layers_learn_from_every_slot_and_upper_ones_from_their_own
 @pytest.mark.parametrize(("sharing", "learns"), [("none", False), ("replay", True)])
 def test_only_a_shared_replay_teaches_a_slot_its_team_mates_steps(made, sharing, learns):
     learner, arena = made(sharing=sharing, hidden=[4], batch=32)
-    (memory,), critic = learner.memories, learner.teams["offense"].critic
+    (memory,), critic = learner.memories, learner.models["offense"].critic
     learner.learn(arena)
     memory.tables["offense.alive"][..., 1] = False
     learner.study(memory)

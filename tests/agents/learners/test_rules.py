@@ -16,22 +16,25 @@ from games import echo
 from madsim.quantities import Action
 from madsim.scenario.loading import load
 from madsim.settings import settings_model
+from madsim_agents.actors.layouts import Layout
 from madsim_agents.learners import Arena, Role, Transition, maddpg, ppo
 from madsim_agents.learners.common.networks import Layers, Normaliser
+from madsim_agents.learners.common.off_policy import Batch
 from madsim_agents.learners.common.replay import Replay
 from madsim_agents.learners.common.rollouts import Chances, advantages
 
 PUSH = {"push": Action("", "", -1, 1)}
-SOCCER = Role(1, [0], dict(load("soccer-1v0").plan.kind_of("offense").actions))
+ATTACKER = load("soccer-1v0").plan.kind_of("offense").actions
+SOCCER = Role(1, [0], {name: ATTACKER[name] for name in ("kind", "parameters")})
 
 
 def transition(**fields):
     return Transition(**dict.fromkeys(Transition._fields, torch.zeros(1, 1)) | fields)
 
 
-def made(learner, slots, **chosen):
-    roles = {"g": Role(1, range(slots), PUSH)}
-    arena = SimpleNamespace(roles=roles, device="cpu", copies=1, state_size=0, tasks=[""])
+def made(learner, slots, actions=PUSH, **chosen):
+    roles = {"g": Role(1, range(slots), actions)}
+    arena = SimpleNamespace(roles=roles, device="cpu", copies=1, state_layout=Layout(2), tasks=[""])
     return learner.made(dict(settings_model(learner)(hidden=[], **chosen)), arena)
 
 
@@ -94,13 +97,19 @@ def test_samples_follow_their_chances():
 )
 def test_ppo_stops_pushing_only_past_the_clip_in_the_direction_that_pays(ratio, gain, moves):
     learner = made(ppo.PPO, 1, noise=0.5)
-    model, seen, allowed = learner.teams["g"], torch.ones(1, 1), torch.ones(1, 0).bool()
+    model, seen, allowed = learner.models["g"], torch.ones(1, 1, 1), torch.ones(1, 1, 0).bool()
     set_linear(model.actor.layers, [0])
     set_linear(model.critic, [3])
-    action = tensor([[0.25]])
+    action, there = tensor([[[0.25]]]), tensor([[True]])
     before = model.chances(seen, allowed).judge(action)[0].detach() - math.log(ratio)
-    batch = ppo.Batch(seen, allowed, action, before, tensor([gain]), seen, tensor([[1.0]]))
-    learner.loss(model, batch)[0].backward()
+    batch = ppo.Batch(
+        seen, allowed, action, there, there, torch.empty(1, 1, 0), before, tensor([[gain]]), tensor([[1.0]])
+    )  # fmt: skip
+    loss, terms = learner.loss(model, batch, torch.empty(1, 0), tensor([[0]]))
+    loss.backward()
+    logged = learner.diagnostics(*terms, there)
+    assert logged["kl"].item() == pytest.approx(ratio - 1 - math.log(ratio), rel=1e-3)
+    assert logged["clip_fraction"] == (ratio != 1.1)
     assert model.actor.layers.biases0.grad.item() == pytest.approx(
         -ratio * gain * 0.25 / 0.5**2 * moves
     )
@@ -116,14 +125,14 @@ def two_agents(**fields):
         "alive": tensor([[True, True]]),
         "next_alive": tensor([[True, True]]),
     }
-    return transition(
-        allowed=(none := torch.ones(1, 2, 0).bool()), next_allowed=none, **given | fields
-    )
+    none = torch.ones(1, 2, 0).bool()
+    step = transition(**given | {"allowed": none, "next_allowed": none} | fields)
+    return {"g": Batch(step, step.observations, step.next_observations, tensor([[0.5] * 2]), None)}
 
 
 def test_maddpg_targets_use_target_networks_and_put_each_agent_first():
     learner = made(maddpg.MADDPG, 2, critics=2)
-    (target,) = learner.targets
+    target = learner.targets["g"]
     set_linear(target.actor.layers, [0.1, -0.1])
     # Own observation, action and presence, and then the other's.
     set_linear(target.critics[0], [[1, 10, 0, 2, 20, 0], [1, 0, 0, 0, 100, 0]])
@@ -131,7 +140,7 @@ def test_maddpg_targets_use_target_networks_and_put_each_agent_first():
     first, second = math.tanh(0.3), math.tanh(-0.4)
 
     def wanted(step):
-        return learner.wanted([step], tensor([[0.5]]))[0][0].tolist()
+        return learner.wanted(step)["g"][0].tolist()
 
     least = [3 + 10 * first + 2 * 4 + 20 * second, 7]
     assert wanted(two_agents()) == pytest.approx([1 + least[0] / 2, 2 + least[1] / 2], rel=1e-5)
@@ -141,15 +150,15 @@ def test_maddpg_targets_use_target_networks_and_put_each_agent_first():
 
 def test_target_noise_is_clipped():
     learner = made(maddpg.SharedMADDPG, 2, target_noise=1e4, target_noise_limit=0.25)
-    set_linear(learner.targets[0].actor.layers, [0])
-    set_linear(learner.targets[0].critics[0], [0, 1, 0, 0, 0, 0])
+    set_linear(learner.targets["g"].actor.layers, [0])
+    set_linear(learner.targets["g"].critics[0], [0, 1, 0, 0, 0, 0])
     step = two_agents(rewards=torch.zeros(1, 2))
-    assert learner.wanted([step], tensor([[1.0]]))[0].abs().tolist() == [[0.25, 0.25]]
+    assert learner.wanted(step)["g"].abs().tolist() == [[0.25 / 2] * 2]
 
 
 def test_an_actor_climbs_its_own_critic_by_its_own_action_and_only_if_present():
     learner = made(maddpg.MADDPG, 2, restraint=0)
-    (model,) = learner.teams
+    model = learner.models["g"]
     set_linear(model.actor.layers, [0.5, 0.5])
     set_linear(model.critics[0], [[0, 3, 0, 0, 50, 0], [0, -2, 0, 0, 70, 0]])
     slopes = [1 - math.tanh(0.5) ** 2, 1 - math.tanh(1) ** 2]
@@ -158,21 +167,22 @@ def test_an_actor_climbs_its_own_critic_by_its_own_action_and_only_if_present():
         ([True, False], [-3 * slopes[0], 0]),
     )
     for alive, expected in cases:
-        step = two_agents(alive=tensor([alive]))
-        others = maddpg.others_of([model.part(step.observations, step.actions, step.alive)], 0)
-        loss = learner.actor_loss(model, step.observations, others, step)
+        loss = learner.actor_loss(two_agents(alive=tensor([alive])))
         (gradient,) = torch.autograd.grad(loss, model.actor.layers.biases0)
         assert gradient.flatten().tolist() == pytest.approx(expected)
 
 
 def test_actors_and_targets_wait_for_their_turn():
     learner = made(maddpg.MADDPG, 2, actor_delay=2, tau=0.25)
-    actor, target = learner.teams[0].actor.layers.biases0, learner.targets[0].actor.layers.biases0
+    actor, target = (
+        learner.models["g"].actor.layers.biases0,
+        learner.targets["g"].actor.layers.biases0,
+    )
     learner.updates = 1
-    learner.update({"g": two_agents()}, tensor([[0.5]]))
-    assert (learner.teams[0].critics[0].biases0.all(), actor.any()) == (True, False)
+    learner.update(two_agents())
+    assert (learner.models["g"].critics[0].biases0.all(), actor.any()) == (True, False)
     learner.updates = 2
-    learner.update({"g": two_agents()}, tensor([[0.5]]))
+    learner.update(two_agents())
     assert actor.all()
     assert target.equal(0.25 * actor)
 
@@ -196,7 +206,7 @@ def test_replayed_spans_match_a_plain_walk_even_round_the_ring(story, reach):
         step = transition(**{name: tensor([[value]]) for name, value in values.items()})
         replay.add({"g": step}, tensor([what == "limit"]))
     for start in range(max(0, len(story) - 8), len(story)):
-        spans, discount = replay.spans(tensor([start]), tensor([0]), 0.5, reach)
+        spans, discount, *_ = replay.spans(tensor([start]), tensor([0]), 0.5, reach)
         reward, there = 0, True
         for last in range(start, min(start + reach, len(story))):
             reward += there * 0.5 ** (last - start) * (1 + last)

@@ -38,14 +38,14 @@ def trained(base, scenario, folder, settings, **options):
 )
 def test_the_protagonist_and_the_adversaries_each_have_their_own_noise(settings, expected):
     given = {"noise": 0.3, "adversary_noise": 0.6, "rollout": 80} | settings
-    teams = trained(RARL, "linear-system", "run", given).teams
+    models = trained(RARL, "linear-system", "run", given).models
     for name, noise in zip(["controller", "adversary.1"], expected):
-        assert teams[name].log_deviation.exp().detach().numpy() == pytest.approx(noise)
+        assert models[name].log_deviation.exp().detach().numpy() == pytest.approx(noise)
 
 
 def test_adversaries_learn_their_noise_while_the_protagonists_falls():
     given = {"last_noise": 0.2, "adversary_noise": 0.6, "rollout": 80}
-    noises = trained(RARL, "linear-system", "run", given).teams["adversary.1"].log_deviation.exp()
+    noises = trained(RARL, "linear-system", "run", given).models["adversary.1"].log_deviation.exp()
     assert 0.4 < noises.min() < noises.max() < 0.9
 
 

@@ -15,30 +15,8 @@ from madsim_agents.checkpoints import store
 from madsim_agents.learners import Learner, train
 from madsim_agents.learners.common.setup import TrainingSetup
 from madsim_agents.learners.maddpg import MADDPG
-from support import ROOT, eventually, interruptible, road
-
-ON_POLICY = {"rollout": 128, "batch": 64, "epochs": 4, "lr": 0.01, "gamma": 0.1, "hidden": [16]}
-OFF_POLICY = {"warmup": 100, "update_every": 8, "batch": 64, "lr": 0.01, "actor_lr": 0.01}
-OFF_POLICY |= {"gamma": 0.1, "hidden": [32], "lookahead": 1}
-LEARNERS = {
-    "ppo": {"kind": "ppo", **ON_POLICY},
-    "mappo": {"kind": "mappo", **ON_POLICY},
-    "maddpg": {"kind": "maddpg", **OFF_POLICY},
-    "matd3": {
-        "kind": "ps-maddpg",
-        **OFF_POLICY,
-        "critics": 2,
-        "target_noise": 0.2,
-        "actor_delay": 2,
-    },
-    "pddpg": {"kind": "pddpg", **OFF_POLICY, "actor_lr": 0.003, "epsilon_updates": 100},
-    "own": {
-        "kind": f"{ROOT}/examples/reinforce.py:Reinforce",
-        "lr": 0.03,
-        "rollout": 8,
-        "gamma": 0.1,
-    },
-}
+from quick import LEARNERS
+from support import eventually, interruptible, road
 
 
 def weights(folder, which="latest"):
@@ -49,7 +27,7 @@ def same(first, second):
     return first.keys() == second.keys() and all(first[k].equal(second[k]) for k in first)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [name for name in LEARNERS if name not in ("qmix", "vdn")])
 def test_each_learner_learns_a_choice_and_a_number_for_agents_that_come_and_go(name):
     train(echo(), "run", LEARNERS[name], steps=3000)
     before, after = (madsim.run(each, seed=9, episodes=20).metrics for each in (echo(), "run"))
@@ -57,7 +35,7 @@ def test_each_learner_learns_a_choice_and_a_number_for_agents_that_come_and_go(n
     assert min(after["early.return"] / 4, after["late.return"] / 2) > 0.75
 
 
-@pytest.mark.parametrize("name", ["ppo", "maddpg", "pddpg"])
+@pytest.mark.parametrize("name", ["ppo", "maddpg", "pddpg", "qmix", "vdn"])
 def test_a_masked_option_is_never_taken_however_well_it_pays(name):
     outcome = train(echo(masked=True), "run", LEARNERS[name], steps=800)
     assert 3.8 < outcome.best.metrics["early.return"] <= 4
@@ -86,13 +64,45 @@ def test_a_seed_fixes_the_weights_on_a_road_with_inflows_whatever_is_evaluated(n
     assert not same(weights("a"), weights("b"))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", ["mappo", "maddpg", "pddpg"])
-def test_a_gpu_learns_too(name):
-    outcome = train(
-        echo(), "run", LEARNERS[name], steps=3000, overrides={"training.device": "cuda"}
-    )
-    assert outcome.best.metrics["early.return"] > 3
+def test_ppo_never_takes_a_shunned_option_however_well_it_pays():
+    train(echo(masked=True), "run", LEARNERS["ppo"] | {"shunned": [1]}, steps=800)
+    always_0 = {"early": {"kind": "constant", "early_action": 0}}
+    played = (madsim.run("run", seed=9, episodes=9, seats=seats) for seats in (None, always_0))
+    assert len({each.metrics["early.return"] for each in played}) == 1
+
+
+def test_a_checkpoint_plays_by_sampling_if_asked_and_only_if_it_has_a_distribution():
+    train(echo(masked=True), "run", LEARNERS["ppo"] | {"entropy": 3.0}, steps=1600)
+
+    def earned(**settings):
+        seats = {"early": {"kind": "checkpoint", "folder": "run", "which": "latest", **settings}}
+        return madsim.run("run", seed=9, episodes=100, seats=seats).metrics["early.return"]
+
+    logged = EventAccumulator("run/tensorboard").Reload()
+    assert earned() == 4
+    assert 2.6 < earned(sample=True) == earned(sample=True) < 3.8
+    for name in "kl", "clip_fraction", "explained_variance":
+        assert logged.Scalars(f"learner/early.{name}")[-1].value < 1
+    train(echo(), "other", LEARNERS["pddpg"], steps=16)
+    with pytest.raises(madsim.ScenarioError, match="cannot be sampled"):
+        madsim.run(
+            "other", seats={"early": {"kind": "checkpoint", "folder": "other", "sample": True}}
+        )
+
+
+def test_a_learners_own_changes_apply_to_it_alone_and_under_the_users():
+    def trained(source, learner, **overrides):
+        plan = TrainingSetup.of(source, None, {"learner": learner} | overrides).scenario.plan
+        return plan.history, plan.training.copies
+
+    own = {"copies": 2, "changes": {"history": 2}}
+    own |= {"changes_for": {"mappo": {"history": 3, "training": {"copies": 5}}}}
+    Path("base.yaml").write_text(json.dumps(echo() | {"training": own}))
+    assert (trained("base.yaml", "ppo"), trained("base.yaml", "mappo")) == ((2, 2), (3, 5))
+    assert trained("base.yaml", "mappo", history=4) == (4, 5)
+    assert trained({"extends": "base.yaml", "training": {"copies": 7}}, "mappo") == (3, 7)
+    with pytest.raises(madsim.ScenarioError, match="did you mean"):
+        trained(echo() | {"training": {"changes_for": {"mapo": {}}}}, "ppo")
 
 
 def test_a_tally_covers_every_training_episode_and_survives_a_resume():
@@ -105,7 +115,7 @@ def test_a_tally_covers_every_training_episode_and_survives_a_resume():
 
 def test_a_last_noise_is_reached_on_schedule_and_not_learned():
     train(echo(), "run", LEARNERS["ppo"] | {"last_noise": 0.05}, steps=512)
-    assert weights("run")["state/teams/early/log_deviation"].exp() == pytest.approx(0.05)
+    assert weights("run")["state/models/early/log_deviation"].exp() == pytest.approx(0.05)
 
 
 class Stopping(MADDPG):

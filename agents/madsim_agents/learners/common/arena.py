@@ -12,6 +12,7 @@ from madsim.arrays import Array
 from madsim.envs.vector import VectorEnv
 from madsim.errors import UsageError
 from madsim.simulation.metrics import Metrics
+from madsim_agents.actors.layouts import Layout
 from madsim_agents.actors.roles import Role
 from madsim_agents.checkpoints.store import Tally
 
@@ -59,13 +60,14 @@ class Arena:
         self.tally: Tally | None = None
         self.env, self.device, self.copies = env, device, env.copies
         self.roles = {
-            group: Role(
-                env.observation_space(group).shape[0], env.numbers(group), env.actions(group)
+            g: Role(
+                env.observation_space(g).shape[0], env.numbers(g), env.actions(g), env.entities(g)
             )
-            for group in env.groups
+            for g in env.groups
         }
         self.channels = env.scenario.plan.messages
-        self.state_size = env.state_space.shape[0]
+        self.state_layout = Layout(env.state_space.shape[0], env.state_entities)
+        self.memories: dict[tuple[str, str], Tensor] = {}
         self.steps = 0
         """Summed over the copies."""
         self.ended = self._tensor(np.zeros(env.copies, np.bool_))
@@ -102,7 +104,19 @@ class Arena:
                 self._tensor(np.where(ended[:, None], truncations[group], info["alive"])),
                 before[group].alive & self._tensor(~over),
             )
+        for (group, name), memory in self.memories.items():
+            self.remember(group, memory * transitions[group].goes_on[..., None], name)
         return transitions
+
+    def memory(self, group: str, size: int, name: str = "") -> Tensor:
+        """What was last given to `remember`, as [copy, slot, size], and zeros for newcomers."""
+        kept, shape = self.memories.get((group, name)), self.views[group].alive.shape
+        return torch.zeros(*shape, size, device=self.device) if kept is None else kept
+
+    def remember(self, group: str, memory: Tensor, name: str = "") -> None:
+        """Keep something for each agent over the next step, such as a GRU's state."""
+        if memory.shape[-1]:
+            self.memories[group, name] = memory
 
     def returns(self, group: str) -> Tensor:
         """For each copy, any group's return so far in the episode that the last step was in."""

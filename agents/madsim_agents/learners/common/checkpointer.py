@@ -18,6 +18,7 @@ from madsim_agents.checkpoints import store
 from madsim_agents.checkpoints.behaviour import Checkpoint
 from madsim_agents.learners.common.arena import Arena
 from madsim_agents.learners.common.learner import Learner
+from madsim_agents.learners.common.migration import migrated
 from madsim_agents.learners.common.setup import TrainingSetup
 from madsim_agents.learners.common.state import flattened, restored, state_of, unflattened
 
@@ -46,6 +47,8 @@ class Checkpointer:
         arena, tensors = self.arena, dict[str, Tensor]()
         flattened(state_of(dict(self.learner.actors)), tensors, "actors")
         state = flattened(self._state(), tensors, "state") if which == "latest" else None
+        for group, policy in self.policies.items():
+            policy.log_deviations = [each.tolist() for each in self.learner.log_deviations(group)]
         manifest = store.Manifest(
             steps=arena.steps, tally=arena.tally, policies=self.policies, state=state, **account
         )
@@ -58,7 +61,8 @@ class Checkpointer:
         found = store.tensors_in(self.folder / store.FOLDER / manifest.tensors)
         tensors = {name: tensor.to(self.arena.device) for name, tensor in found.items()}
         try:
-            restored(vars(self.learner), unflattened(manifest.state, tensors))
+            state = migrated(unflattened(manifest.state, tensors), manifest.version, self.learner)
+            restored(vars(self.learner), state)
             for group, actor in self.learner.actors.items():
                 own = {name: tensors[f"actors/{group}/{name}"] for name in actor.state_dict()}
                 actor.load_state_dict(own)
@@ -72,9 +76,7 @@ class Checkpointer:
         for who, lineup in plan.seats.items():
             group, part = who if who in plan.groups else who.rpartition("_")[0], lineup.parts[0]
             if who in learning and part.type is Checkpoint:
-                theirs, trained, *_ = Checkpoint.fitted(
-                    part.settings, plan.world, plan.kind_of(group)
-                )
+                theirs, made, *_ = Checkpoint.fitted(part.settings, plan.world, plan.kind_of(group))
                 ours = self.policies[group]
                 for key in "actor", "options", "observe", "history", "actions", "embedding":
                     if _placeless(getattr(theirs, key)) != _placeless(getattr(ours, key)):
@@ -84,6 +86,7 @@ class Checkpointer:
                         )
                 if len(theirs.tasks) != len(ours.tasks):
                     raise UsageError(f"{who} cannot learn on from a checkpoint with other tasks")
+                trained = made(theirs.model_dump_json())
                 self.learner.actors[group].load_state_dict(trained.actor.state_dict())
 
     def _state(self) -> Any:
@@ -106,6 +109,7 @@ class Checkpointer:
             history=plan.history,
             seconds=plan.repeat * self.arena.env.dt,
             observations=actor.role.observations,
+            entities=list(actor.role.layout.entities) if actor.takes_sets else None,
             slots=actor.role.slots,
             actions=actor.role.actions,
             tasks=dict.fromkeys(actor.tasks, settings.model_dump(mode="json")["reward"])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, SupportsFloat
 
 from pydantic import Field
+from torch import Tensor
 
 from madsim.scenario.scenario import Scenario
 from madsim_agents.actors.actor import Actor
@@ -32,6 +33,8 @@ class Learner:
     """Its arena is then a `TaskArena` of the scenario's `training.tasks`."""
     imitates: ClassVar[bool] = False
     """It learns from the setting `demonstrations`, and needs no reward."""
+    shares_networks: ClassVar[bool] = False
+    """No weights belong to one slot, so a curriculum's tasks may have teams of any size."""
     last_is_best: ClassVar[bool] = False
     """The last checkpoint counts as the best, unless `training.score` says otherwise."""
 
@@ -55,6 +58,14 @@ class Learner:
     def idle_settings(self, arena: Arena) -> Idle:
         """The settings that its other settings or its groups' actions leave without an effect."""
         return ()
+
+    def log_deviations(self, group: str) -> list[Tensor]:
+        """Of the Gaussian numbers, once or for each task, if the actor's outputs are `Chances`.
+
+        Its checkpoint can then play by sampling. By default it is the actor's `log_deviation`.
+        """
+        own = getattr(self.actors[group], "log_deviation", None)
+        return [] if own is None else [own]
 
     def finish(self) -> None:
         """Drop what is not worth keeping in the last checkpoint."""

@@ -1,17 +1,14 @@
-"""Networks and normalisers. Inputs have the shape [..., slot, feature]."""
+"""Layers and normalisers. Inputs have the shape [..., slot, feature]."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
-from madsim_agents.actors.actor import Actor
 from madsim_agents.actors.embeddings import Embedding, TaskSelector
-from madsim_agents.actors.roles import Role
 
 _FURTHEST = 6.0
 """Deviations. A rare flag would otherwise swamp the other inputs."""
@@ -49,8 +46,19 @@ class Normaliser(nn.Module):
             self.variance += share * (1 - share) * shift**2
             self.mean += share * shift
 
+    def exempt(self, columns: Tensor) -> None:
+        """Until the next `show`, leave the flagged columns as they are."""
+        self.mean.masked_fill_(columns, 0)
+        self.variance.masked_fill_(columns, 1)
+
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean).mul_(1 / self.deviation).clamp_(-_FURTHEST, _FURTHEST)
+
+
+class Varying(Protocol):
+    """A network's one output as a function of a few of its inputs, for all rows or for some."""
+
+    def __call__(self, inputs: Tensor, rows: Tensor | None = None) -> Tensor: ...
 
 
 class Layers(nn.Module):
@@ -79,88 +87,53 @@ class Layers(nn.Module):
             self.embedding = Embedding(selector, members, sizes[self.embedded_layer + 1])
 
     def forward(self, inputs: Tensor) -> Tensor:
-        values = inputs.reshape(-1, self.members, inputs.shape[-1]).transpose(0, 1)
+        outputs = self._after_first(self._layer(0, self._by_member(inputs)))
+        return outputs.permute(2, 0, 1).reshape(*inputs.shape[:-1], outputs.shape[1])
+
+    def varying(self, fixed: Tensor, start: int) -> Varying:
+        """For `fixed` inputs of [row, slot, ...], to which others are added from `start` on.
+
+        The fixed ones go through the first layer only once. Its weights get no gradient.
+        """
+        weights, biases = (each.detach() for each in self._of(0))
+        sums = torch.baddbmm(biases, self._by_member(fixed).mT, weights[:, : fixed.shape[-1]])
+        sums = sums.view(self.members, len(fixed), -1, sums.shape[-1])
+
+        def output(inputs: Tensor, rows: Tensor | None = None) -> Tensor:
+            own = (sums if rows is None else sums.index_select(1, rows)).flatten(1, 2)
+            some = weights[:, start : start + inputs.shape[-1]]
+            outputs = self._after_first(torch.baddbmm(own.mT, some.mT, self._by_member(inputs)))
+            return outputs[:, 0].T.reshape(inputs.shape[:-1])
+
+        return output
+
+    def _by_member(self, inputs: Tensor) -> Tensor:
+        """As [member, feature, row]. With rows last, a narrow layer's products are far quicker."""
+        rows = inputs.shape[:-1].numel() // self.members
+        return inputs.reshape(rows, self.members, inputs.shape[-1]).permute(1, 2, 0)
+
+    def _of(self, layer: int) -> tuple[Tensor, Tensor]:
+        weights, biases = getattr(self, f"weights{layer}"), getattr(self, f"biases{layer}")
+        if len(weights) < self.members:
+            weights = weights.expand(self.members, -1, -1)
+        return weights, biases
+
+    def _layer(self, layer: int, values: Tensor) -> Tensor:
+        weights, biases = self._of(layer)
+        return torch.baddbmm(biases.mT, weights.mT, values)
+
+    def _after_first(self, values: Tensor) -> Tensor:
         for layer in range(self.depth):
-            weights, biases = getattr(self, f"weights{layer}"), getattr(self, f"biases{layer}")
-            if len(weights) < self.members:
-                weights = weights.expand(self.members, -1, -1)
             if layer:
-                values = nn.functional.leaky_relu_(values, self.leak)
-            values = torch.baddbmm(biases, values, weights)
+                values = (
+                    nn.functional.leaky_relu_(values, self.leak) if self.leak else values.relu_()
+                )
+                values = self._layer(layer, values)
             if self.normed and layer < self.depth - 1:
-                values = nn.functional.layer_norm(values, values.shape[-1:])
+                values = nn.functional.layer_norm(values.mT, values.shape[1:2]).mT
             if layer == self.embedded_layer:
-                values = self.embedding(values)
-        return values.transpose(0, 1).reshape(*inputs.shape[:-1], values.shape[-1])
-
-
-class Perceptron(Actor):
-    """With `squashed`, the numbers pass through tanh. Further options are for `Layers`."""
-
-    resting: Tensor
-
-    def __init__(
-        self, role: Role, hidden: Sequence[int], shared: bool = True, squashed: bool = False,
-        **layers: Any,
-    ) -> None:  # fmt: skip
-        super().__init__(role, hidden=list(hidden), shared=shared, squashed=squashed, **layers)
-        self.squashed, self.normaliser = squashed, Normaliser(role.observations)
-        sizes, members = (role.observations, *hidden, role.width), 1 if shared else len(role.slots)
-        self.layers = Layers(sizes, members, last_gain=0.01, selector=role.selector, **layers)
-        self.register_buffer("resting", role.resting().atanh() if squashed else role.resting())
-
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.squash(self.raw(self.normaliser(observations)))
-
-    def raw(self, normalised: Tensor) -> Tensor:
-        return self.layers(normalised) + self.resting
-
-    def squash(self, raw: Tensor) -> Tensor:
-        if not (self.squashed and self.role.numbers):
-            return raw
-        scores, numbers = self.role.halves(raw)
-        return torch.cat([scores, numbers.tanh()], -1)
-
-
-class ClippedAdam:
-    """Adam on some networks, with the gradient clipped to `max_norm`."""
-
-    def __init__(
-        self, networks: Sequence[nn.Module], lr: float, max_norm: float, momentum: float = 0.9
-    ) -> None:
-        self.parameters = [p for p in nn.ModuleList(networks).parameters() if p.requires_grad]
-        self.lr, self.max_norm = lr, max_norm
-        # The weights become views of one vector, since a call costs more than its arithmetic.
-        self.vector = nn.utils.parameters_to_vector(self.parameters).detach()
-        nn.utils.vector_to_parameters(self.vector, self.parameters)
-        self.moments = {name: torch.zeros_like(self.vector) for name in ("exp_avg", "exp_avg_sq")}
-        self.moments["step"], self.momentum = self.vector.new_zeros(()), momentum
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"state": {0: self.moments}}
-
-    def load_state_dict(self, stored: dict[str, Any]) -> None:
-        for name, moment in stored["state"].get(0, {}).items():
-            self.moments[name].copy_(moment)
-
-    def step(self, loss: Tensor, lr_scale: float = 1.0) -> None:
-        """Only these networks' gradients are worked out."""
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        gradient = torch.cat([each.flatten() for each in gradients])
-        gradient.mul_((self.max_norm / (gradient.norm() + 1e-6)).clamp_(max=1))
-        first, second, count = ([moment] for moment in self.moments.values())
-        # The function behind `torch.optim.Adam`, which spends seconds importing torch's compiler.
-        adam(
-            [self.vector], [gradient], first, second, [], count, fused=True, lr=self.lr * lr_scale,
-            beta1=self.momentum, beta2=0.999, weight_decay=0, eps=1e-8, amsgrad=False,
-            maximize=False,
-        )  # fmt: skip
-
-
-def soft_update(slow: Iterable[nn.Module], fast: Iterable[nn.Module]) -> Callable[[float], None]:
-    """A function that moves some networks' weights by a share of the way to others'."""
-    ours, theirs = (tuple(nn.ModuleList(side).parameters()) for side in (slow, fast))
-    return torch.no_grad()(lambda share: torch._foreach_lerp_(ours, theirs, share))
+                values = self.embedding(values.mT).mT
+        return values
 
 
 def mean_over(values: Tensor, present: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,6 +10,18 @@ from torch import Tensor
 from madsim_agents.learners.common.arena import Transition
 
 _CANDIDATES = 4
+
+
+class Sample(NamedTuple):
+    """Rows from a `Replay`, each of which spans some steps."""
+
+    steps: dict[str, Transition]
+    """By group, as [row, slot, ...]. The rewards are discounted sums over the span."""
+    discounts: Tensor
+    """[row, 1], on what follows the span."""
+    extras: dict[str, Tensor]
+    length: int
+    """The rows are sequences of so many steps, as a flattened [step, sequence]."""
 
 
 class Replay:
@@ -25,10 +37,16 @@ class Replay:
     def clear(self) -> None:
         self.written, self.tables, self._ages = 0, dict[str, Tensor](), dict[str, Tensor]()
 
-    def add(self, transitions: Mapping[str, Transition], ended: Tensor) -> None:
+    def add(
+        self,
+        transitions: Mapping[str, Transition],
+        ended: Tensor,
+        extras: Mapping[str, Tensor] | None = None,
+    ) -> None:
+        """`extras` are of [copy, ...] too. One named `next_...` is read at a span's end."""
         self.written += 1
         row = {f"{g}.{k}": v for g, t in transitions.items() for k, v in t._asdict().items()}
-        for name, values in (row | {"ended": ended}).items():
+        for name, values in {**row, "ended": ended, **(extras or {})}.items():
             self._put(name, values)
 
     def add_returns(
@@ -49,14 +67,27 @@ class Replay:
             sums = accumulate(rewards, lambda g, r: r + gamma * g, initial=float(rest[copy, slot]))
             returns[rows, copy, slot] = returns.new_tensor([*sums][1:])
 
-    def draw(self, size: int, favour: float = 0) -> tuple[Tensor, Tensor]:
-        """Random times and copies.
+    def newest(self, name: str) -> Tensor:
+        return self.tables[name][(self.written - 1) % self.length]
+
+    def sample(
+        self, size: int, gamma: float, reach: int = 1, favour: float = 0, length: int = 1
+    ) -> Sample:
+        """About `size` random `spans`, in sequences of `length` steps."""
+        length = min(length, len(self) // self.copies)
+        times, copies = self.draw(max(size // length, 1), favour, length)
+        if length > 1:
+            times = (times + torch.arange(length, device=times.device)[:, None]).flatten()
+        return self.spans(times, copies.repeat(length), gamma, reach)._replace(length=length)
+
+    def draw(self, size: int, favour: float = 0, length: int = 1) -> tuple[Tensor, Tensor]:
+        """Random times and copies, from each of which there are `length` steps.
 
         A step in which an agent has more options than usual is 1 + `favour` times as likely.
         """
         device, drawn = self.tables["ended"].device, size * (_CANDIDATES if favour else 1)
-        times = self.written - 1 - torch.randint(len(self) // self.copies, (drawn,), device=device)
-        copies = torch.randint(self.copies, (drawn,), device=device)
+        ages = torch.randint(length, len(self) // self.copies + 1, (drawn,), device=device)
+        times, copies = self.written - ages, torch.randint(self.copies, (drawn,), device=device)
         if not favour:
             return times, copies
         rows = times % self.length * self.copies + copies
@@ -66,37 +97,28 @@ class Replay:
         kept = torch.multinomial(1.0 + favour * rare, size)
         return times[kept], copies[kept]
 
-    def returns(self, group: str, times: Tensor, copies: Tensor) -> Tensor:
-        return self._take(f"{group}.returns", times % self.length * self.copies + copies)
-
-    def spans(
-        self, times: Tensor, copies: Tensor, gamma: float, reach: int
-    ) -> tuple[dict[str, Transition], Tensor]:
-        """Transitions over up to `reach` steps, and the discount on what follows each.
-
-        A span stops at its episode's end, and at the newest step.
-        """
+    def spans(self, times: Tensor, copies: Tensor, gamma: float, reach: int) -> Sample:
+        """Over up to `reach` steps. A span stops at its episode's end, and at the newest step."""
         ahead = torch.arange(reach, device=times.device)[:, None]
         rows = (times + ahead).clamp(max=self.written - 1) % self.length * self.copies + copies
         inside = _unbroken(~self._take("ended", rows)) & (times + ahead < self.written)
         lengths = inside.sum(0, keepdim=True)
         first, last = rows[0], rows.gather(0, lengths - 1)[0]
-        spans = {}
-        for group in (
-            name.removesuffix(".alive") for name in self.tables if name.endswith(".alive")
-        ):
-            fields = {
-                field: self._take(f"{group}.{field}", last if field.startswith("next_") else first)
-                for field in Transition._fields
-            }
+        found = {
+            name: self._take(name, last if name.rpartition(".")[2].startswith("next_") else first)
+            for name in self.tables
+        }
+        steps = {}
+        for group in [name.removesuffix(".alive") for name in found if name.endswith(".alive")]:
+            fields = {field: found.pop(f"{group}.{field}") for field in Transition._fields}
             if reach > 1:
                 stays = _unbroken(self._take(f"{group}.goes_on", rows))
                 weights = (gamma**ahead * inside)[..., None] * stays
                 fields["rewards"] = (weights * self._take(f"{group}.rewards", rows)).sum(0)
                 # A slot that its agent has left may hold a newcomer by the span's end.
                 fields["next_alive"] &= (stays | ~inside[..., None]).all(0) | ~fields["alive"]
-            spans[group] = Transition(**fields)
-        return spans, gamma ** lengths[0, :, None]
+            steps[group] = Transition(**fields)
+        return Sample(steps, gamma ** lengths[0, :, None], found, 1)
 
     def state_dict(self) -> dict[str, Any]:
         filled = {name: table[: self.written] for name, table in self.tables.items()}

@@ -43,12 +43,13 @@ class TrainingSetup:
     """Empty unless the learner takes them."""
     resolved: dict[str, Any]
     """The scenario that trains the same again."""
-    real: "TrainingSetup | None" = None
+    real: TrainingSetup | None = None
     """The same on the scenario's own world, where `training.changes` move it to that one's twin."""
 
     @classmethod
     def of(cls, source: Source, seats: Changes, overrides: Changes) -> Self:
-        own = cls._of(load(source, seats, overrides, training=True))
+        learner = learner_of(load(source, seats, overrides, training=True, strict=False))
+        own = cls._of(load(source, seats, overrides, training=learner))
         if not (kind := _twin_moved_to(own.scenario)):
             return own
         with offering_real(own.scenario):
@@ -63,15 +64,14 @@ class TrainingSetup:
     def _of(cls, scenario: Scenario) -> Self:
         plan = scenario.plan
         with scenario.blaming("learner"):
-            given = plan.learner or {}
-            given = {"kind": DEFAULT_LEARNER} | given if isinstance(given, dict) else given
-            kind, own = split_kind(given, "learner")
+            kind, own = _kind_and_settings(scenario)
             learner, name = plugins.find("learner", kind) if isinstance(kind, str) else (kind, None)
             if not (isinstance(learner, type) and issubclass(learner, Learner)):
                 raise Mistake(f"{kind!r} is no subclass of madsim_agents.learners.Learner")
-        with scenario.blaming("training", "learners"):
-            for other in plan.training.learners.keys() - plugins.registered("learner").keys():
-                raise Mistake(unknown("learner", other, plugins.registered("learner")), other)
+        for key in "learners", "changes_for":
+            with scenario.blaming("training", key):
+                for other in getattr(plan.training, key).keys() - plugins.registered("learner"):
+                    raise Mistake(unknown("learner", other, plugins.registered("learner")), other)
         suggested = plan.training.learners.get(name or "", {})
         with scenario.blaming("training", "learners", name or ""):
             if suggested:
@@ -95,7 +95,8 @@ class TrainingSetup:
                 where = f" in the task {task}" * bool(task)
                 raise ScenarioError(f"{scenario.name}: {group} has no reward to learn from{where}")
         learning = seat_names(shares)
-        base, training = scenario.resolved(), plan.training.model_dump(exclude={"changes"})
+        base = scenario.resolved()
+        training = plan.training.model_dump(exclude={"changes", "changes_for"})
         for task, variant in variants.items():  # so that their paths are absolute too
             training["tasks"][task]["overrides"] = overrides_between(base, variant.resolved())
         resolved = base | {
@@ -109,7 +110,7 @@ class TrainingSetup:
         }
         return cls(scenario, list(shares), learning, learner, dict(settings), tasks, resolved)
 
-    def resuming(self, stored: Mapping[str, Any], folder: Path) -> "TrainingSetup":
+    def resuming(self, stored: Mapping[str, Any], folder: Path) -> TrainingSetup:
         """A run goes on only as it began, though with any budget and on any device.
 
         Its files may have moved, but not changed. The command that began it keeps the meaning
@@ -133,13 +134,26 @@ class TrainingSetup:
         raise ScenarioError(f"{folder} was trained otherwise ({told}); {advice}")
 
     @property
-    def own(self) -> "TrainingSetup":
+    def own(self) -> TrainingSetup:
         """On the scenario's own world, whether or not it trains there."""
         return self.real or self
 
     @property
     def document(self) -> Document:
         return Document(self.resolved, worlds_of(self.own.scenario))
+
+
+def learner_of(scenario: Scenario) -> bool | str:
+    """As `load` takes it for `training`: the learner's name, or True for a class."""
+    with scenario.blaming("learner"):
+        kind, _ = _kind_and_settings(scenario)
+    return kind if isinstance(kind, str) else True
+
+
+def _kind_and_settings(scenario: Scenario) -> tuple[Any, dict[str, Any]]:
+    given = scenario.plan.learner or {}
+    given = {"kind": DEFAULT_LEARNER} | given if isinstance(given, dict) else given
+    return split_kind(given, "learner")
 
 
 @contextmanager

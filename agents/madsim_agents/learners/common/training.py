@@ -101,7 +101,7 @@ def train(
         setup = setup if seated is setup.own.scenario else TrainingSetup.of(seated, None, None)
         try:
             return _Training(setup, folder, copies, stored, validation, progress, opened).run()
-        except (MadsimError, OSError):
+        except MadsimError, OSError:
             raise
         except Exception as error:
             raise UserCodeError(f"the learner raised {describe(error)}") from error
@@ -171,7 +171,7 @@ class _Training:
                 if arena.steps == before:
                     raise UsageError("the learner's learn() must call arena.step() at least once")
                 self.logger.log(figures, self._spent(), self.evaluations[-1])
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             self._save()
             raise
         if not self.evaluations or self.evaluations[-1].steps < arena.steps:

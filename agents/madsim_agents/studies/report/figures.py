@@ -115,7 +115,7 @@ def heat_map(
         axis.set_label_text(_short(key))
         _name_ticks(axis, values)
     for (row, column), mean in np.ndenumerate(means) if means.size <= MOST_TILES else ():
-        spread = f"\nsd {_brief(deviations[row, column], 2)}" * bool(
+        spread = f"\nsd {_brief(deviations.item(row, column), 2)}" * bool(
             np.isfinite(deviations[row, column])
         )
         text = _brief(mean, 3) + "*" * bool(np.isnan(table[row, column]).any()) + spread

@@ -140,7 +140,7 @@ class HfoServer:
         while True:
             try:
                 return child.receive(0)
-            except (TimeoutError, ChildProcessError):
+            except TimeoutError, ChildProcessError:
                 self._check()
 
     def _check(self) -> None:

@@ -15,7 +15,7 @@ from madsim.worlds.traffic.programs import imported, program
 GUI_CLOSING_SECONDS = 10
 DOMAINS = ("calibrator", "junction", "lane", "rerouter", "simulation", "trafficlight", "vehicle")
 
-_users: "weakref.WeakSet[Libsumo]" = weakref.WeakSet()
+_users: weakref.WeakSet[Libsumo] = weakref.WeakSet()
 
 
 def libsumo_in_use() -> bool:
