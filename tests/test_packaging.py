@@ -1,7 +1,6 @@
 """madsim installed as a user would, away from the checkout and without torch."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import pytest
 
 from support import ROOT
 
-PYTHON = os.environ.get("MADSIM_OTHER_PYTHON", sys.executable)
 PACKAGES = {
     "madsim": "madsim",
     "madsim_agents": "agents/madsim_agents",
@@ -40,7 +38,7 @@ def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job_and_the_c
     if not shutil.which("git") or not (ROOT / ".git").exists():
         pytest.skip("needs git and a clone")
     call("git", "clone", "--quiet", ROOT, "clone")
-    call(PYTHON, "-m", "venv", "env")
+    call(sys.executable, "-m", "venv", "env")
     pip = ["env/bin/python", "-m", "pip", "--quiet"]
     call(*pip, "wheel", "--no-deps", "./clone")
     (wheel,) = Path().glob("madsim-*.whl")

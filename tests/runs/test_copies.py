@@ -17,6 +17,8 @@ from serving import serve
 from studying import rows
 from support import ROOT
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 FILES = {
     "gait.py": "STRIDE = 0.5\n",
     "tools/__init__.py": "",
@@ -46,8 +48,6 @@ class Walker(madsim.Behaviour):
 """,
     "senses.py": """
 from gait import STRIDE
-
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 
 def ahead(dots):

@@ -55,7 +55,8 @@ def test_a_checkpoint_plays_as_its_actor_did_in_the_env_with_its_own_terms(contr
 
     actor = load(plain, {"av": folder}).plan.seats["av"].parts[0]
     plan = load(plain).plan
-    actor = actor.type.fitted(actor.settings, plan.world, plan.kind_of("av"))[1].actor
+    policy, made, *_ = actor.type.fitted(actor.settings, plan.world, plan.kind_of("av"))
+    actor = made(policy.model_dump_json()).actor
     with madsim.vector_env(scenario, control=control) as env:
         arena = Arena(env, 0, torch.device("cpu"))
         while not arena.episodes:
@@ -125,7 +126,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused_with_the_difference(
 @pytest.mark.parametrize(
     ("pattern", "content", "message"),
     [
-        ("best.json", '{"version": 2}', "version 2.*upgrade madsim"),
+        ("best.json", '{"version": 3}', "version 3.*upgrade madsim"),
         ("best.json", '{"tensors": "../x"}', "damaged at tensors"),
         ("best-*", "\0" * 99, "cannot read"),
     ],

@@ -58,13 +58,15 @@ def test_dials_gradient_reaches_just_the_sender_of_the_step_that_was_heard(
 ):
     overrides = {"messages": {"talk": channel | {"delay": delay}}, "repeat": repeat}
     learner, arena = made("coins", {"kind": "dial", "channel_noise": 0}, overrides)
+    step, real_views = arena.step, []
+    arena.step = lambda actions: [step(actions), real_views.append(arena.views["collector"])][0]
     for _ in range(4):
         learner.step(arena)
-    seen, place = learner.recurrent["collector"].seen, arena.env.place_of("collector", "talk")
+    seen, place = arena.views["collector"].observations, arena.env.place_of("collector", "talk")
     said = [step["collector"] for step in learner.said]
     (gradient,) = torch.autograd.grad(seen[2, 0, place[0]], said[lag])
     assert gradient.abs().sum(-1).nonzero().tolist() == [[2, 1]]
-    soft, real = seen[..., place].detach(), arena.views["collector"].observations[..., place]
+    soft, real = seen[..., place].detach(), real_views[-1].observations[..., place]
     assert torch.equal(soft.argmax(-1), real.argmax(-1)) and soft.abs().sum() > 0
 
 
