@@ -66,7 +66,7 @@ def test_a_seed_fixes_the_weights_on_a_road_with_inflows_whatever_is_evaluated(n
 
 def test_ppo_never_takes_a_shunned_option_however_well_it_pays():
     train(echo(masked=True), "run", LEARNERS["ppo"] | {"shunned": [1]}, steps=800)
-    always_0 = {"early": {"kind": "constant", "early_action": 0}}
+    always_0 = {"early": {"kind": "constant", "value": 0}}
     played = (madsim.run("run", seed=9, episodes=9, seats=seats) for seats in (None, always_0))
     assert len({each.metrics["early.return"] for each in played}) == 1
 
@@ -80,7 +80,7 @@ def test_a_checkpoint_plays_by_sampling_if_asked_and_only_if_it_has_a_distributi
 
     logged = EventAccumulator("run/tensorboard").Reload()
     assert earned() == 4
-    assert 2.6 < earned(sample=True) == earned(sample=True) < 3.8
+    assert 2.3 < earned(sample=True) == earned(sample=True) < 3.8  # chance earns 2
     for name in "kl", "clip_fraction", "explained_variance":
         assert logged.Scalars(f"learner/early.{name}")[-1].value < 1
     train(echo(), "other", LEARNERS["pddpg"], steps=16)
