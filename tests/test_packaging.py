@@ -32,6 +32,18 @@ def call(*command):
     return done.stdout
 
 
+def reuse_kernels(installed):
+    """The main job has compiled from the wheel, and the other worlds would take minutes more."""
+    for cached in (ROOT / "madsim").rglob("*.nb[ic]"):
+        name = cached.relative_to(ROOT / "madsim")
+        source = name.parent.with_name(f"{name.name.partition('.')[0]}.py")
+        ours, theirs = ROOT / "madsim" / source, installed / source
+        if ours.exists() and theirs.exists() and ours.read_bytes() == theirs.read_bytes():
+            shutil.copystat(ours, theirs)  # Numba goes by a source's date
+            (installed / name).parent.mkdir(exist_ok=True)
+            shutil.copy(cached, installed / name)
+
+
 def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job_and_the_cores_tests(
     tmp_path,
 ):
@@ -62,5 +74,6 @@ def test_a_git_url_installs_the_wheels_files_and_they_run_the_main_job_and_the_c
     assert shipped.keys() == sources.keys()
     for name, source in sources.items():
         assert shipped[name] == source.read_bytes() == (installed / name).read_bytes(), name
+    reuse_kernels(installed / "madsim")
     core = [f"clone/tests/{name}" for name in CORE]
     call("env/bin/pytest", "-q", *core, "-k", "not (torcs or race or soccer)")
