@@ -6,13 +6,14 @@ import shutil
 import struct
 import subprocess
 import sys
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
 
 import madsim
 from madsim.worlds.racing import install
-from support import ROOT, needs_torcs
+from support import needs_torcs
 
 RUN = ["-m", "madsim", "run", "race-solo", "--steps=100", "--json", "--seat=racer=torcs-robot"]
 
@@ -99,19 +100,14 @@ def test_a_decimal_comma_changes_nothing(expected, tmp_path):
 
 
 @needs_torcs
-def test_debians_own_python_has_no_clash_with_its_expat(expected):
-    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
-    if not Path("/usr/bin", version).exists():
-        pytest.skip(f"needs Debian's {version}")
-    folders = [
-        ROOT,
-        ROOT / "agents",
-        *(each for each in sys.path if each.endswith("site-packages")),
-    ]
+def test_a_python_that_links_to_expat_as_debians_does_has_no_clash_with_torcss_own(expected):
+    if not (expat := find_library("expat")):
+        pytest.skip("needs the package libexpat1")
     Path("sitecustomize.py").write_text(
-        f"import site\nfor each in {list(map(str, folders))}: site.addsitedir(each)\n"
+        f"import ctypes\nctypes.CDLL({expat!r}, ctypes.RTLD_GLOBAL)\nopen('set', 'w')\n"
     )
-    assert distance(f"/usr/bin/{version}", PYTHONPATH=".", DISPLAY="") == expected
+    assert distance(sys.executable, PYTHONPATH=".") == expected
+    assert Path("set").exists()
 
 
 @needs_torcs
