@@ -13,7 +13,13 @@ from madsim_agents.learners.common.factory import NetworkFactory, Perceptron, Sh
 from madsim_agents.learners.common.idle import without_choices, without_numbers
 from madsim_agents.learners.common.learner import Figures, Idle, about
 from madsim_agents.learners.common.networks import Normaliser
-from madsim_agents.learners.common.off_policy import Batch, OffPolicy, encoded, perceive
+from madsim_agents.learners.common.off_policy import (
+    Batch,
+    OffPolicy,
+    encoded,
+    falling_epsilon,
+    perceive,
+)
 from madsim_agents.learners.common.optimizers import ClippedAdam, soft_update
 from madsim_agents.learners.common.parameterized import masked
 from madsim_agents.learners.common.replay import Replay, Sample
@@ -126,7 +132,7 @@ class DDPG(OffPolicy, NetworkFactory):
         numbers = vectors[..., role.options :]
         nudged = torch.rand_like(numbers) < self.noise_chance
         numbers.add_(nudged * torch.randn_like(numbers), alpha=self.noise).clamp_(-1, 1)
-        epsilon = 1 - (1 - self.epsilon) * min(self.updates / self.epsilon_updates, 1)
+        epsilon = falling_epsilon(self.epsilon, self.updates, self.epsilon_updates)
         draws = torch.rand_like(vectors[..., :1])
         random = (draws < epsilon).repeat(1, 1, role.width)
         random[..., : role.options] = draws < epsilon + self.trying * self.pace

@@ -16,7 +16,13 @@ from madsim_agents.learners.common.encoders import Encoder, normaliser_for
 from madsim_agents.learners.common.factory import NetworkFactory
 from madsim_agents.learners.common.learner import Figures, Idle, about
 from madsim_agents.learners.common.networks import Layers, Normaliser, mean_over
-from madsim_agents.learners.common.off_policy import Batch, OffPolicy, encoded, perceive
+from madsim_agents.learners.common.off_policy import (
+    Batch,
+    OffPolicy,
+    encoded,
+    falling_epsilon,
+    perceive,
+)
 from madsim_agents.learners.common.optimizers import ClippedAdam, soft_update
 from madsim_agents.learners.common.replay import Replay
 
@@ -65,7 +71,7 @@ class QMIX(OffPolicy, NetworkFactory):
     def play(self, arena: Arena, memory: Replay, warm: bool) -> dict[str, Transition]:
         if not arena.steps:  # the actors may have come from a checkpoint
             self.update_targets(1)
-        epsilon = 1 - (1 - self.epsilon) * min(self.updates / self.epsilon_updates, 1)
+        epsilon = falling_epsilon(self.epsilon, self.updates, self.epsilon_updates)
         actions, extras = {}, {"state": arena.states()[1]} if self.mixer == "qmix" else {}
         for group, model in self.models.items():
             values = model.actor.raw(perceive(arena, group, model.actor, extras))

@@ -79,6 +79,11 @@ class OffPolicy(Learner):
             memory.clear()
 
 
+def falling_epsilon(last: float, updates: int, over: int) -> float:
+    """The chance of a random action, which falls from 1 to `last` over so many updates."""
+    return 1 - (1 - last) * min(updates / over, 1)
+
+
 def perceive(arena: Arena, group: str, actor: Perceptron, extras: dict[str, Tensor]) -> Tensor:
     """The actor's features of the group's view. Its memory is carried on, and noted in `extras`."""
     before = arena.memory(group, actor.memory)
