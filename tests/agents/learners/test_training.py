@@ -90,6 +90,18 @@ def test_a_checkpoint_plays_by_sampling_if_asked_and_only_if_it_has_a_distributi
         )
 
 
+class OneDeviation(MADDPG):
+    def __init__(self, arena):
+        super().__init__(arena)
+        for actor in self.actors.values():
+            actor.log_deviation = torch.tensor(-1.0)
+
+
+def test_an_actors_own_kind_of_log_deviation_leaves_its_checkpoint_playable():
+    train(echo(), "run", OneDeviation, steps=16)
+    assert madsim.run("run").steps == 4
+
+
 def test_a_learners_own_changes_apply_to_it_alone_and_under_the_users():
     def trained(source, learner, **overrides):
         plan = TrainingSetup.of(source, None, {"learner": learner} | overrides).scenario.plan

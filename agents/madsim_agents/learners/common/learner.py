@@ -64,8 +64,9 @@ class Learner:
 
         Its checkpoint can then play by sampling. By default it is the actor's `log_deviation`.
         """
-        own = getattr(self.actors[group], "log_deviation", None)
-        return [] if own is None else [own]
+        actor = self.actors[group]
+        own = getattr(actor, "log_deviation", None)  # a user's actor may mean something else by it
+        return [own] if isinstance(own, Tensor) and own.shape == (actor.role.numbers,) else []
 
     def finish(self) -> None:
         """Drop what is not worth keeping in the last checkpoint."""
